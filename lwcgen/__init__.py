@@ -1,0 +1,1 @@
+"""Generates fast, verified AVR assembly for lightweight block ciphers."""

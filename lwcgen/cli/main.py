@@ -1,0 +1,37 @@
+"""The `lwcgen` command, and the one place where errors become messages and exit statuses."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lwcgen.errors import LwcgenError
+
+# Imported on use, so that `build` never pays for the solvers that `sbox` loads.
+_COMMANDS = {
+    "sbox": "lwcgen.cli.sbox",
+}
+
+
+class _Lwcgen(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(_COMMANDS[cmd_name]).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LwcgenError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=_Lwcgen, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lwcgen")
+def main() -> None:
+    """Generate fast, verified AVR assembly for lightweight block ciphers."""

@@ -1,0 +1,1 @@
+"""Lowers three-operand code to two-operand code with few copies, and checks the result."""

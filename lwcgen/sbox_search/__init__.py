@@ -1,0 +1,1 @@
+"""S-box tables in, circuits out. Usable without the rest of lwcgen."""

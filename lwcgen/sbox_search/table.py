@@ -1,0 +1,49 @@
+"""An S-box as a lookup table. x0 and y0 are the least significant bits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lwcgen.errors import InputError
+
+MAX_BITS = 8
+
+
+@dataclass(frozen=True, init=False)
+class SBox:
+    """A function from `inputs` bits to `outputs` bits, given by its table."""
+
+    table: tuple[int, ...]
+    inputs: int
+    outputs: int
+
+    def __init__(self, table: Iterable[int], outputs: int | None = None) -> None:
+        """`outputs` defaults to the width of the largest entry."""
+        entries = tuple(int(entry) for entry in table)
+        inputs = len(entries).bit_length() - 1
+        if len(entries) < 2 or len(entries) != 1 << inputs:
+            raise InputError(
+                f"{len(entries)} entries is not a power of two from 2 up. "
+                "Give one entry for each input."
+            )
+        if min(entries) < 0:
+            raise InputError(f"the entry {min(entries)} is negative. Give entries from 0 up.")
+        needed = max(max(entries).bit_length(), 1)
+        outputs = needed if outputs is None else outputs
+        if outputs < needed:
+            raise InputError(f"the entries need {needed} output bits, not {outputs}.")
+        if max(inputs, outputs) > MAX_BITS:
+            raise InputError(
+                f"the table maps {inputs} bits to {outputs}; the limit is {MAX_BITS} each way."
+            )
+        object.__setattr__(self, "table", entries)
+        object.__setattr__(self, "inputs", inputs)
+        object.__setattr__(self, "outputs", outputs)
+
+    @property
+    def is_permutation(self) -> bool:
+        return self.inputs == self.outputs and len(set(self.table)) == len(self.table)
+
+    def inverse(self) -> "SBox":
+        if not self.is_permutation:
+            raise InputError("the table is not a permutation, so it has no inverse.")
+        return SBox(self.table.index(y) for y in range(len(self.table)))
