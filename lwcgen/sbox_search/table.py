@@ -1,6 +1,6 @@
 """An S-box as a lookup table. x0 and y0 are the least significant bits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lwcgen.errors import InputError
@@ -47,3 +47,21 @@ class SBox:
         if not self.is_permutation:
             raise InputError("the table is not a permutation, so it has no inverse.")
         return SBox(self.table.index(y) for y in range(len(self.table)))
+
+    def columns(self) -> tuple[int, ...]:
+        """The truth table of each output as an integer: bit x of column j is yj at input x."""
+        return _columns(self.table, self.outputs)
+
+
+def input_columns(inputs: int) -> tuple[int, ...]:
+    """The truth tables of x0, x1, ..., in the form of `SBox.columns`."""
+    return _columns(range(1 << inputs), inputs)
+
+
+def table_from_columns(columns: Sequence[int], size: int) -> tuple[int, ...]:
+    return _columns(columns, size)
+
+
+def _columns(rows: Sequence[int], width: int) -> tuple[int, ...]:
+    """Transpose a matrix of bits."""
+    return tuple(sum((row >> j & 1) << i for i, row in enumerate(rows)) for j in range(width))

@@ -1,0 +1,145 @@
+"""What a search minimises, and what it may and may not do."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lwcgen.errors import InputError, unknown_choice
+from lwcgen.sbox_search.circuit import GATE_FUNCTIONS, Circuit
+from lwcgen.sbox_search.program import Program
+
+COSTS = ("gates", "and", "depth", "avr", "avr-pair")
+DEFAULT_GATES = ("and", "or", "xor", "not")
+COMPLEMENTS = ("none", "inputs", "outputs", "both")
+MAX_WEIGHT = 1000
+MAX_CAP = 1000
+
+
+@dataclass(frozen=True, init=False)
+class Goal:
+    """The cost to minimise, with the gate set, caps and freedoms that define it."""
+
+    cost: str
+    gates: tuple[tuple[str, int], ...]
+    max_registers: int | None
+    max_depth: int | None
+    any_register: bool
+    free_complements: str
+    mask_difference: int | None
+
+    def __init__(
+        self,
+        cost: str = "gates",
+        *,
+        gates: Iterable[str] | Mapping[str, int] = DEFAULT_GATES,
+        max_registers: int | None = None,
+        max_depth: int | None = None,
+        any_register: bool = False,
+        free_complements: str = "none",
+        mask_difference: int | None = None,
+    ) -> None:
+        """`gates` is a list of names, or maps each name to its whole-number weight.
+
+        `free_complements` says which of the inputs and outputs may be complemented at no cost.
+        `mask_difference` frees both, but requires that value of `input_mask ^ output_mask`.
+        """
+        weights = dict(gates) if isinstance(gates, Mapping) else dict.fromkeys(gates, 1)
+        for name in weights:
+            if name not in GATE_FUNCTIONS:
+                raise unknown_choice("gate", name, GATE_FUNCTIONS)
+        if mask_difference is not None and free_complements == "none":
+            free_complements = "both"
+        fields = {
+            "cost": cost,
+            "gates": tuple((name, weights[name]) for name in GATE_FUNCTIONS if name in weights),
+            "max_registers": max_registers,
+            "max_depth": max_depth,
+            "any_register": bool(any_register),
+            "free_complements": free_complements,
+            "mask_difference": mask_difference,
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+        self._check()
+
+    def _check(self) -> None:
+        if self.cost not in COSTS:
+            raise unknown_choice("cost", self.cost, COSTS)
+        if self.free_complements not in COMPLEMENTS:
+            raise unknown_choice("choice of free complements", self.free_complements, COMPLEMENTS)
+        if not self.gates:
+            raise InputError("the gate set is empty. Name some gates, such as and,or,xor,not.")
+        for name, weight in self.gates:
+            _require_range(f"the weight of {name}", weight, 1, MAX_WEIGHT)
+        _require_range("the register cap", self.max_registers, 1, MAX_CAP)
+        _require_range("the depth cap", self.max_depth, 0, MAX_CAP)
+        _require_range("the mask difference", self.mask_difference, 0, 255)
+        if self.mask_difference is not None and self.free_complements != "both":
+            raise InputError("a mask difference needs the complements of both sides to be free.")
+        if self.cost != "gates" and any(weight != 1 for _, weight in self.gates):
+            raise InputError(f"weights belong to the cost gates, not {self.cost}. Leave them out.")
+        if self.is_avr and tuple(self.weights) != DEFAULT_GATES:
+            raise InputError(
+                f"the cost {self.cost} counts AVR's and, or, eor and com. Leave the gate set out."
+            )
+        if not self.is_avr and (self.max_registers is not None or self.any_register):
+            raise InputError(f"the cost {self.cost} has no registers. Use avr or avr-pair.")
+
+    @property
+    def is_avr(self) -> bool:
+        return self.cost in ("avr", "avr-pair")
+
+    @property
+    def weights(self) -> dict[str, int]:
+        return dict(self.gates)
+
+    @property
+    def free_inputs(self) -> bool:
+        return self.free_complements in ("inputs", "both")
+
+    @property
+    def free_outputs(self) -> bool:
+        return self.free_complements in ("outputs", "both")
+
+    def measure(self, circuit: Circuit, program: Program | None) -> int | None:
+        """The cost of a circuit and its program, or None if they break one of the rules."""
+        weights = self.weights
+        if any(gate.op not in weights for gate in circuit.gates):
+            return None
+        if self.max_depth is not None and circuit.depth > self.max_depth:
+            return None
+        if not self.allows_masks(circuit.input_mask, circuit.output_mask):
+            return None
+        if self.cost == "gates":
+            return sum(weights[gate.op] for gate in circuit.gates)
+        if not self.is_avr:
+            return circuit.and_count if self.cost == "and" else circuit.depth
+        if program is None or not (self.any_register or program.in_place):
+            return None
+        if not self.allows_masks(program.input_mask, program.output_mask):
+            return None
+        if self.max_registers is not None and program.registers > self.max_registers:
+            return None
+        return program.cost if self.cost == "avr" else program.pair_cost
+
+    def allows_masks(self, input_mask: int, output_mask: int) -> bool:
+        return (
+            (self.free_inputs or not input_mask)
+            and (self.free_outputs or not output_mask)
+            and self.mask_difference in (None, input_mask ^ output_mask)
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "gates": self.weights}
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Goal":
+        try:
+            return cls(**data)
+        except TypeError:
+            raise InputError("the goal is malformed. Use a file that lwcgen saved.") from None
+
+
+def _require_range(what: str, value: int | None, low: int, high: int) -> None:
+    if value is not None and not (isinstance(value, int) and low <= value <= high):
+        raise InputError(f"{what} must be a whole number from {low} to {high}.")

@@ -1,0 +1,157 @@
+"""The outcome of a search, and its JSON form, which is also the checkpoint."""
+
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from lwcgen.errors import InputError, VerificationError
+from lwcgen.files import write_files
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.table import SBox
+
+FORMAT = "sbox-result"
+VERSION = 1
+MAX_FILE_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Result:
+    """A circuit for `sbox`, checked on every input, with a proved bound on `goal`'s cost.
+
+    `program` comes with the two AVR costs. `found_by` names the engine that found the circuit,
+    and `steps` counts the annealing steps spent on it so far.
+    """
+
+    sbox: SBox
+    goal: Goal
+    circuit: Circuit
+    program: Program | None = None
+    lower_bound: int = 0
+    found_by: str = "user"
+    seed: int = 0
+    steps: int = 0
+
+    def __post_init__(self) -> None:
+        for form in (self.circuit, self.program):
+            if form is not None and not form.computes(self.sbox):
+                raise VerificationError("the circuit does not compute the table.")
+        if not 0 <= self.lower_bound <= self.cost:
+            raise VerificationError("the lower bound is above the cost of the circuit.")
+
+    @property
+    def cost(self) -> int:
+        cost = self.goal.measure(self.circuit, self.program)
+        if cost is None:
+            raise VerificationError("the circuit breaks the gate set, a cap or a freedom.")
+        return cost
+
+    @property
+    def proved_minimal(self) -> bool:
+        return self.lower_bound == self.cost
+
+    @property
+    def verdict(self) -> str:
+        if self.proved_minimal:
+            return "proved minimal"
+        return f"best found, at least {self.lower_bound}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "generator": "lwcgen",
+            "format": FORMAT,
+            "version": VERSION,
+            "table": list(self.sbox.table),
+            "inputs": self.sbox.inputs,
+            "outputs": self.sbox.outputs,
+            "bit_order": "x0 and y0 are the least significant bits",
+            "goal": self.goal.to_json(),
+            "cost": self.cost,
+            "lower_bound": self.lower_bound,
+            "verdict": self.verdict,
+            "found_by": self.found_by,
+            "seed": self.seed,
+            "steps": self.steps,
+            "circuit": self.circuit.to_json(),
+            **({} if self.program is None else {"program": self.program.to_json()}),
+        }
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Result":
+        """Only `table` and `circuit` are required. The circuit is checked again."""
+        try:
+            if data.get("version", VERSION) > VERSION:
+                raise InputError("the result was saved by a later lwcgen. Upgrade to read it.")
+            sbox = SBox(data["table"], len(data["circuit"]["outputs"]))
+            circuit = Circuit.from_json(data["circuit"], sbox.inputs)
+            program = Program.from_json(data["program"], sbox.inputs) if "program" in data else None
+            stated = "goal" in data
+            return cls(
+                sbox,
+                Goal.from_json(data["goal"]) if stated else _loosest_goal(circuit),
+                circuit,
+                program,
+                _count(data.get("lower_bound", 0)) if stated else 0,
+                str(data.get("found_by", "user")),
+                _count(data.get("seed", 0)),
+                _count(data.get("steps", 0)),
+            )
+        except VerificationError as error:
+            raise InputError(f"{error} Mend the file, or search again.") from None
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            raise InputError(
+                'this is not a search result: it needs a "table" and a "circuit". '
+                "Save one with `lwcgen sbox search -o FILE`."
+            ) from None
+
+    def dumps(self) -> str:
+        """The JSON text, with one field a line."""
+        fields = (f'  "{name}": {json.dumps(value)}' for name, value in self.to_json().items())
+        return "{\n" + ",\n".join(fields) + "\n}\n"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_files({Path(path): self.dumps()})
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Result":
+        return cls.from_json(read_json(Path(path)))
+
+    def __str__(self) -> str:
+        return f"{self.goal.cost} {self.cost}: {self.verdict}\n{self.program or self.circuit}"
+
+    def _repr_markdown_(self) -> str:
+        headline, _, listing = str(self).partition("\n")
+        return f"**{headline}** (x0 and y0 are the least significant bits)\n```\n{listing}\n```"
+
+
+def read_json(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for a circuit.")
+    try:
+        return json.loads(content)
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{path} is not JSON. Give a file in the form that `lwcgen sbox search --json` prints."
+        ) from None
+
+
+def _count(value: Any) -> int:
+    if not isinstance(value, int) or value < 0:
+        raise ValueError(value)
+    return value
+
+
+def _loosest_goal(circuit: Circuit) -> Goal:
+    masked = circuit.input_mask or circuit.output_mask
+    return Goal(
+        gates=[*Goal().weights, *(gate.op for gate in circuit.gates)],
+        free_complements="both" if masked else "none",
+    )
