@@ -1,0 +1,1 @@
+"""Back ends. Nothing here knows a cipher by name."""

@@ -1,0 +1,1 @@
+"""The classic 8-bit AVR core."""

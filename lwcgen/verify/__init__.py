@@ -1,0 +1,1 @@
+"""Runs generated code, under simavr or the built-in interpreter, and checks what it does."""
