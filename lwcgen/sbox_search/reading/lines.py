@@ -1,0 +1,132 @@
+"""Splits plain text into rows of values, telling them from titles, labels and comments."""
+
+import re
+from dataclasses import dataclass, field
+
+from lwcgen.sbox_search.reading.cells import Cell, read_cell
+
+_BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"(?:#(?!x[0-9a-fA-F])|//|%(?![01]{3})|^\s*;(?=\s*[A-Za-z]{3})| -- [a-z]).*")
+_RULE = re.compile(r"[-=+|:_*~`\s,;\"]*")
+_WORD = re.compile(r"(?:(?!->)[^\s,;|:=>\"`*])+")
+_APPLIED = re.compile(r"\b\w{1,20} ?[(\[] ?((?:0[xXb])?[0-9a-fA-F]{1,8}) ?[)\]] *(?:=|->|:)")
+_ASSIGNED = re.compile(r"\b[A-Za-z][\w()\[\]]{0,20} ?= ?(?=\w)")
+_REMARK = re.compile(r"\((?:in )?[A-Za-z][A-Za-z ]{2,30}\)\W*$")
+# How grids head their rows and columns: x3 and 3x, .3 and 3., _3 and 3_.
+_MARGIN = re.compile(r"[-x._y]([0-9a-f])|([0-9a-f])[-._y]", re.IGNORECASE)
+_TYPO = re.compile(r"(?:0x)?[0-9a-fA-F]*[OolI][0-9a-fA-F]*")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of values, after the label that it may start with."""
+
+    label: str
+    cells: list[Cell]
+
+    @property
+    def line(self) -> int:
+        return self.cells[0].line
+
+
+@dataclass(frozen=True)
+class Section:
+    """Rows with no prose between them. `heading` is the line of prose above, if any."""
+
+    heading: str
+    rows: list[Row] = field(default_factory=list)
+
+
+def content_lines(text: str) -> list[tuple[int, str]]:
+    """The numbered lines that are not comments, rules or blank."""
+    text = _BLOCK_COMMENT.sub(lambda match: "\n" * match[0].count("\n") or " ", text)
+    lines = (_COMMENT.sub("", line).strip() for line in text.split("\n"))
+    return [(number, line) for number, line in enumerate(lines, 1) if not _RULE.fullmatch(line)]
+
+
+def split_sections(text: str) -> list[Section]:
+    sections = [Section("")]
+    for number, line in content_lines(text):
+        row = _row(line, number)
+        if row:
+            sections[-1].rows.append(row)
+        else:
+            sections.append(Section(line))
+    return [section for section in sections if section.rows]
+
+
+def split_heading(heading: str) -> list[str]:
+    """The column names in a header line."""
+    for separator in (r"\||\t|;|,|-+>|=>", r"\s{2,}", r"\s"):
+        names = [name.strip(" \"'`*") for name in re.split(separator, heading)]
+        if len(names := [name for name in names if name]) > 1:
+            return names
+    return [heading.strip(" \"'`*|,;:")]
+
+
+def is_table_word(cell: Cell) -> bool:
+    """Whether one word is long enough to be a whole table."""
+    return bool(re.fullmatch(r"(?:0[xX])?[0-9a-fA-F_]{8,}", cell.text)) and (
+        len(cell.text) > 10 or cell.value(2) is None
+    )
+
+
+def _row(line: str, number: int) -> Row | None:
+    line = _REMARK.sub("", _APPLIED.sub(r" \1 ", line.removeprefix("- ")))
+    if len(_ASSIGNED.findall(line)) > 1:
+        line = _ASSIGNED.sub(" ", line)
+    if re.fullmatch(r"\w+(?:-\w+){3,}", line) and re.fullmatch("[-0-9a-fA-F]+", line):
+        line = line.replace("-", " ")
+    label, rest = _split_label(line)
+    words = _words(rest)
+    leading = next((at for at, word in enumerate(words) if _is_value(word)), len(words))
+    if (
+        len(words) == 2
+        and is_table_word(Cell(words[1], 0, 0))
+        and len(words[0]) < len(words[1]) - 2
+    ):
+        leading = 1
+    label = " ".join([label, *words[:leading]]).strip()
+    cells = [read_cell(word, number, place) for place, word in enumerate(words[leading:], 1)]
+    if not cells:
+        return None
+    numbers = sum(bool(cell.digits) or is_table_word(cell) for cell in cells)
+    if len(cells) == 1 and len(cells[0].text) >= 8 and _is_value(cells[0].text):
+        return Row(label, cells)
+    if label and len(cells) < 3:
+        return None  # Such as "Table 1" or "Total, 120".
+    if numbers == len(cells) or (numbers >= 3 and numbers >= 0.75 * len(cells)):
+        return Row(label, cells)
+    short = all(len(cell.text) <= 4 for cell in cells)
+    return Row(label, cells) if not label and short and (numbers or len(cells) == 1) else None
+
+
+def _words(text: str) -> list[str]:
+    text = re.sub(r"-+>", " ", text).strip(" \"';,.")
+    if text[:1] + text[-1:] in ("[]", "{}", "()"):
+        text = text[1:-1]
+    words = [word.strip("'") for word in _WORD.findall(text)]
+    margins = [_MARGIN.fullmatch(word) for word in words]
+    if len(words) > 4 and (all(margins[1:]) or (margins[0] and margins[0][2])):
+        words = [m[1] or m[2] if m else word for word, m in zip(words, margins, strict=True)]
+    return [word for word in words if word]
+
+
+def _split_label(line: str) -> tuple[str, str]:
+    """Where a separator ends a name, numbers before it belong to the name: `Serpent 3: ...`."""
+    for separator in "[:=]", "[,;|\t]":
+        head, *rest = re.split(separator, line.lstrip('|,;\t "'), maxsplit=1)
+        words = _words(head)
+        if rest and sum(map(_is_value, words)) <= 1 and not all(map(_is_value, words)):
+            return head.strip(" \"'`*|"), rest[0]
+    return "", line
+
+
+def _is_value(word: str) -> bool:
+    """Whether a word is a number, or so nearly one that it is a mistyped entry."""
+    cell = read_cell(word, 0, 0)
+    if cell.digits or is_table_word(cell) or re.fullmatch(r"-\d+|\d+\.\d+", word):
+        return True
+    if len(word) >= 8:
+        return len(re.sub("[0-9a-fA-F]", "", word)) <= len(word) // 8
+    return bool(_TYPO.fullmatch(word)) and (word in ("O", "l") or any(map(str.isdigit, word)))

@@ -1,0 +1,114 @@
+"""Chooses among the tables that a text holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lwcgen.errors import InputError
+from lwcgen.sbox_search.reading.entries import is_power_of_two
+from lwcgen.sbox_search.reading.forms import SBOX_NAME
+from lwcgen.sbox_search.reading.model import Found, Hints, Reading, printable
+
+_MOST_NAMES_SHOWN = 20
+
+
+def pick_one(tables: Sequence[Found], hints: Hints) -> Reading:
+    _refuse_none(tables)
+    if hints.name is not None:
+        return _read_named(_find_by_name(tables, hints.name), hints)
+    if len(tables) == 1:
+        return replace(tables[0].read(hints), name=printable(tables[0].name, 80))
+    tables = _with_distinct_names(tables)
+    readings = [_attempt(table, hints) for table in tables]
+    valid = [reading for reading in readings if reading]
+    invalid = [table for table, reading in zip(tables, readings, strict=True) if not reading]
+    if len({reading.sbox for reading in valid}) == 1:
+        sure = bool(SBOX_NAME.search(valid[0].name))
+        if not any(_may_be_meant(table, sure) for table in invalid):
+            skipped = [f"Passed over {_names(invalid)}: no S-box table."] if invalid else []
+            return valid[0].noting(*skipped)
+    raise InputError(
+        f"found {len(tables)} tables: {_names(tables)}. Pick one with --name, such as "
+        f"--name '{tables[0].name}'."
+    )
+
+
+def pick_all(tables: Sequence[Found], hints: Hints) -> list[Reading]:
+    _refuse_none(tables)
+    if hints.name is not None:
+        return [pick_one(tables, hints)]
+    separate: list[Found] = []
+    for table in tables:
+        whole = _attempt(table, hints) if table.parts else None
+        is_one = whole and (whole.sbox.is_permutation or hints.rows or hints.input_bits)
+        separate += table.parts if table.parts and not is_one else [table]
+    separate = _with_distinct_names(separate)
+    readings = []
+    for table in separate:
+        # A C file's round constants need not stop a survey of its S-boxes.
+        if len(separate) == 1 or _may_be_meant(table, False) or _attempt(table, hints):
+            readings.append(_read_named(table, hints))
+    return readings or [_read_named(separate[0], hints)]
+
+
+def _refuse_none(tables: Sequence[Found]) -> None:
+    if not tables:
+        raise InputError(
+            "no table found. Give the entries as a list of numbers, a hex string or an array "
+            "literal; comments are passed over, and source code is never run."
+        )
+
+
+def _may_be_meant(table: Found, other_is_named_sbox: bool) -> bool:
+    """Whether a table that cannot be read may be the S-box, with a slip in it."""
+    if SBOX_NAME.search(table.name):
+        return True
+    if not table.entries:
+        return True
+    near = any(is_power_of_two(table.entries + slip) for slip in (-1, 0, 1))
+    return near and table.entries <= 257 and not other_is_named_sbox
+
+
+def _attempt(table: Found, hints: Hints) -> Reading | None:
+    try:
+        return _read_named(table, hints)
+    except InputError:
+        return None
+
+
+def _read_named(table: Found, hints: Hints) -> Reading:
+    try:
+        return replace(table.read(hints), name=table.name)
+    except InputError as error:
+        raise InputError(f"in '{table.name}', {error}") from None
+
+
+def _with_distinct_names(tables: Sequence[Found]) -> list[Found]:
+    names = [printable(table.name, 80) or f"line-{table.line}" for table in tables]
+    counts, seen = Counter(names), Counter[str]()
+    renamed = []
+    for name, table in zip(names, tables, strict=True):
+        seen[name] += 1
+        renamed.append(replace(table, name=f"{name}#{seen[name]}" if counts[name] > 1 else name))
+    return renamed
+
+
+def _names(tables: Sequence[Found]) -> str:
+    more = len(tables) - _MOST_NAMES_SHOWN
+    shown = ", ".join(table.name for table in tables[:_MOST_NAMES_SHOWN])
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
+def _find_by_name(tables: Sequence[Found], name: str) -> Found:
+    parts = [part for table in tables for part in table.parts]
+    choices = _with_distinct_names(tables)
+    choices = [*_with_distinct_names(parts), *choices]
+    matches = [table for table in choices if table.name == name] or [
+        table for table in choices if table.name.lower() == name.lower()
+    ]
+    if not matches:
+        raise InputError(
+            f"no table is called '{printable(name)}'. Give --name one of: "
+            f"{_names(choices[len(parts) :] + choices[: len(parts)])}."
+        )
+    return matches[0]

@@ -1,0 +1,113 @@
+"""JSON objects, and CSV files that hold a whole table in a column called `table`."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lwcgen.sbox_search.reading.lines import content_lines
+from lwcgen.sbox_search.reading.model import Found, Hints, Reading, faulty
+
+Finder = Callable[[str], list[Found]]
+
+_TABLE_KEYS = ("table", "lut", "sbox", "s-box")
+_MAX_JSON_DEPTH = 8
+
+
+def find_json_records(text: str, find: Finder) -> list[Found]:
+    """Objects with a `table`, as lwcgen writes them, and lists of input and output records.
+
+    Other JSON is read as source code is, which keeps line numbers and sees repeated keys.
+    """
+    if not text.lstrip().startswith(("{", "[")) or ":" not in text:
+        return []
+    try:
+        documents = [json.loads(text)]
+    except (ValueError, RecursionError):
+        try:
+            documents = [json.loads(line) for line in text.split("\n") if line.strip()]
+        except (ValueError, RecursionError):
+            return []
+    return list(_json_tables(documents, "", find, 0))
+
+
+def _json_tables(node: Any, name: str, find: Finder, depth: int) -> Iterator[Found]:
+    if depth > _MAX_JSON_DEPTH:
+        return
+    if isinstance(node, dict) and isinstance(table := node.get("table"), list | str):
+        label, outputs = node.get("name"), node.get("outputs")
+        name = label if isinstance(label, str) else name
+        for found in _within(table if isinstance(table, str) else json.dumps(table), name, 1, find):
+            yield replace(found, read=partial(_with_outputs, found, outputs))
+    elif isinstance(node, dict):
+        for key, child in node.items():
+            yield from _json_tables(child, key, find, depth + 1)
+    elif isinstance(node, list) and len(node) >= 2 and all(map(_is_pair, node)):
+        keys = list(node[0])
+        lines = [",".join(str(record.get(key, "")) for key in keys) for record in node]
+        yield from find("\n".join([",".join(keys), *lines]))
+    elif isinstance(node, list):
+        for child in node:
+            yield from _json_tables(child, name, find, depth + 1)
+
+
+def _is_pair(record: Any) -> bool:
+    return (
+        isinstance(record, dict)
+        and len(record) == 2
+        and "table" not in record
+        and all(isinstance(value, int | str) and len(str(value)) <= 10 for value in record.values())
+    )
+
+
+def _with_outputs(found: Found, outputs: Any, hints: Hints) -> Reading:
+    if isinstance(outputs, int) and not hints.output_bits:
+        hints = replace(hints, output_bits=outputs)
+    return found.read(hints)
+
+
+def _within(text: str, name: str, line: int, find: Finder) -> list[Found]:
+    """The one table in a field."""
+    found = find(text)
+    if len(found) != 1:
+        return [faulty(name, line, f"line {line}: the field holds no table. Give its entries.")]
+    return [replace(found[0], name=name, line=line, parts=())]
+
+
+def find_csv_records(text: str, find: Finder) -> list[Found]:
+    lines = content_lines(text)
+    for at, (_, line) in enumerate(lines[:5]):
+        if not (separator := re.search("[,;\t|]", line)):
+            continue
+        header = [name.lower() for name in _fields(line, separator[0])]
+        column = next((header.index(key) for key in _TABLE_KEYS if key in header), None)
+        if column is None:
+            continue
+        records = [(number, _fields(rest, separator[0])) for number, rest in lines[at + 1 :]]
+        if not records or any(len(fields) != len(header) for _, fields in records):
+            return []
+        if sum(len(fields[column]) >= 7 for _, fields in records) * 2 <= len(records):
+            return []
+        naming = header.index("name") if "name" in header else 0
+        return [
+            found
+            for number, fields in records
+            for found in _within(
+                "\n" * min(number - 1, 5000) + fields[column],
+                "" if naming == column else fields[naming],
+                number,
+                find,
+            )
+        ]
+    return []
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [field.strip() for field in fields]
