@@ -29,7 +29,8 @@ def heat_map(analysis: Analysis, tables: Sequence[str] = (), title: str = "") ->
 
     sbox = analysis.sbox
     side = 5.2 if max(sbox.inputs, sbox.outputs) <= 4 else 7.6
-    figure = Figure(figsize=((side + 0.8) * len(matrices), side + 0.6), layout="constrained")
+    panel = max(side / 2 ** max(sbox.inputs - sbox.outputs, 0), 3.4) + 0.8
+    figure = Figure(figsize=(max(panel * len(matrices), 6), side + 0.6), layout="constrained")
     heading = f"{title or 'S-box'}: {sbox.inputs} bits in, {sbox.outputs} out"
     figure.suptitle(heading, parse_math=False, fontweight="bold")
     figure.supxlabel(f"{BIT_ORDER}. Grey: trivial entries above the scale.", fontsize=9)
@@ -71,7 +72,6 @@ def _draw(axes: "Axes", name: str, matrix: Matrix) -> None:
     colours = colormaps["RdBu_r" if name == "lat" else "Blues"].with_extremes(over=_OFF_SCALE)
     lowest = -top if name == "lat" else 0
     image = axes.imshow(matrix, colours, vmin=lowest, vmax=top, aspect="auto", interpolation="none")
-    axes.set_box_aspect(min(max(height / width, 0.25), 4))
     axes.figure.colorbar(image, ax=axes, shrink=0.7, ticks=MaxNLocator(6, integer=True))
     axes.set(title=kind.title, xlabel=f"{kind.columns} (hex)", ylabel=f"{kind.rows} (hex)")
     for axis, count in ((axes.xaxis, width), (axes.yaxis, height)):

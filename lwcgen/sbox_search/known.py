@@ -175,6 +175,12 @@ def _letters_and_digits(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.strip().lower())
 
 
+@cache
+def _spellings() -> dict[str, str]:
+    names = {**{name: name for name in _tables()}, **_ALIASES}
+    return {_letters_and_digits(spelling): name for spelling, name in names.items()}
+
+
 def known_names() -> tuple[str, ...]:
     """The main name of each table. `NAME-inverse` names the inverse of any permutation."""
     return tuple(_tables())
@@ -182,8 +188,7 @@ def known_names() -> tuple[str, ...]:
 
 def canonical_name(name: str) -> str | None:
     """The main spelling of `name` (`LED_inv` gives `present-inverse`), or None if unknown."""
-    spellings = {_letters_and_digits(known): known for known in _tables()}
-    spellings |= {_letters_and_digits(alias): known for alias, known in _ALIASES.items()}
+    spellings = _spellings()
     plain = _letters_and_digits(name)
     if plain in spellings:
         return spellings[plain]

@@ -1,6 +1,7 @@
 """Tables written as statements: case, switch, match, select, and one assignment an entry."""
 
 import re
+from bisect import bisect
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +11,7 @@ from lwcgen.sbox_search.reading.model import Found, Hints, Reading
 from lwcgen.sbox_search.reading.tokens import NUMBER, Code
 
 _N = rf"{NUMBER}\d+"
-_KEYS = rf"(?P<keys>{_N}(?: (?:,|\||: case) {_N}){{0,255}}|default|others|_|else)"
+_KEYS = rf"(?P<keys>{_N}(?: (?:,|\||: case) {_N}){{0,127}}|default|others|_|else)"
 _TARGET = r"(?:\w+ \. )?(?P<target>\w+)(?: \[ [^\]]{1,30} \])?"
 _VALUE = rf"(?:\( \w+ \) )?(?P<value>{_N})(?! (?:[-+*/^&?.]|<<|>|\| (?!\S+ ->)))(?!\d)"
 _RESULT = rf"(?:return |{_TARGET} (?:=|<=|:=) )"
@@ -59,18 +60,19 @@ class _Block:
 def find_cases(code: Code, taken: set[int]) -> list[Found]:
     """`taken` holds the positions of tokens that another reader has used."""
     text = " ".join(
-        '""' if at in taken else f"{NUMBER}{at}" if token.number else token.shape.strip(NUMBER)
+        '""' if at in taken else f"{NUMBER}{at}" if token.number else token.shape
         for at, token in enumerate(code.tokens)
     )
     owners = [(match.start(), match[1] or match[2]) for match in _OWNER.finditer(text)]
     named = []
     for style in _STYLES:
         for block in _blocks(code, text, style):
-            before = [owner for start, owner in owners if start < block.start]
-            named.append((before[-1] if before else block.target, block))
+            before = bisect(owners, (block.start, ""))
+            named.append((owners[before - 1][1] if before else block.target, block))
     arrays: dict[str, _Block] = {}
+    in_blocks = {at for _, block in named for at in range(block.start, block.end)}
     for match in _ASSIGNMENT.finditer(text):
-        if not any(block.start <= match.start() < block.end for _, block in named):
+        if match.start() not in in_blocks:
             _add_arm(arrays.setdefault(match["target"], _Block(0, 0, "")), code, match)
     named += [(name, block) for name, block in arrays.items() if len(block.inputs) >= 8]
     return [

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lwcgen.errors import InputError
 from lwcgen.sbox_search.reading.model import printable
@@ -34,7 +35,7 @@ _NOTATIONS = [
     )
 ]
 _VERILOG = re.compile(r"(\d{0,4}) ?'s?([bodh]) ?([0-9a-f_]+)", re.ASCII)
-_SCIENTIFIC = re.compile(r"\d\.\d+e\+0{0,2}[0-2]", re.ASCII)
+_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+0{0,2}[0-2]", re.ASCII)
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 
 
@@ -77,30 +78,36 @@ class Cell:
     def not_a_number(self) -> InputError:
         shown = printable(self.text)
         strangers = set(re.sub(r"^0[xX]|[0-9a-fA-F]", "", self.text))
+        if not self.text:
+            return self.fault("the cell is empty. Write the entry's value there.")
         if re.fullmatch(r"-\d+", self.text):
             return self.fault(f"{shown} is negative. Give entries from 0 up.")
-        if len(strangers) == 1 and (letter := strangers.pop()).isalpha():
-            meant = {"O": "0", "o": "0", "l": "1", "I": "1"}.get(letter)
+        letter = "".join(strangers)
+        if meant := {"O": "0", "o": "0", "l": "1", "I": "1"}.get(letter):
             within = "" if letter == self.text else f" in '{shown}'"
-            mend = f"Did you mean the digit {meant}?" if meant else "Write a number there."
-            return self.fault(f"the letter '{letter}'{within} is not a digit. {mend}")
+            return self.fault(
+                f"the letter '{letter}'{within} is not a digit. Did you mean {meant}?"
+            )
         return self.fault(f"'{shown}' is not a plain number. Write the entry's value there.")
 
 
 def read_cell(text: str, line: int, place: int) -> Cell:
-    lower = text.lower()
     if len(text) > _MAX_NUMERAL_CHARACTERS:
         return Cell(text, line, place)
-    if sized := _VERILOG.fullmatch(lower):
+    return Cell(text, line, place, *_notation(text.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _notation(text: str) -> tuple[str, int | None, int | None]:
+    """The digits, base and width of a numeral in lower case."""
+    if sized := _VERILOG.fullmatch(text):
         radix = {"b": 2, "o": 8, "d": 10, "h": 16}[sized[2]]
-        width = int(sized[1]) if sized[1] else None
-        return Cell(text, line, place, sized[3].replace("_", ""), radix, width)
+        return sized[3].replace("_", ""), radix, int(sized[1]) if sized[1] else None
     for pattern, base in _NOTATIONS:
-        if match := pattern.fullmatch(lower):
-            digits = re.sub("[_']", "", match[1])
-            if base == 10 and re.fullmatch(r"0\d+[ul]+", lower):
+        if match := pattern.fullmatch(text):
+            if base == 10 and re.fullmatch(r"0\d+[ul]+", text):
                 base = None  # 014u is octal or not as 014 is.
-            return Cell(text, line, place, digits, base)
-    if _SCIENTIFIC.fullmatch(lower) and float(lower).is_integer():
-        return Cell(text, line, place, str(int(float(lower))), 10)
-    return Cell(text, line, place)
+            return re.sub("[_']", "", match[1]), base, None
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text))), 10, None
+    return "", None, None

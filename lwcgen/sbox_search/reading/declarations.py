@@ -86,8 +86,7 @@ def _range(code: Code, text: str, name: str) -> tuple[int | None, Order] | None:
     if vector := re.search(rf"{_RANGE} \w+ =$", text):
         return None, "packed" if int(vector[1]) > int(vector[2]) else "rising"
     if typed := re.search(r": (\w+) (\( .* \) )?:=", text):
-        definition = re.search(rf"(?i)\btype {typed[1]} is array (\([^;]{{0,80}}?\)) of", code.text)
-        span = typed[2] or (definition[1] if definition else "")
+        span = typed[2] or code.array_types.get(typed[1].lower(), "")
         order: Order = "falling" if "downto" in span.lower() else "rising"
         ends = re.search(r"(?i)(?:\(|range) (\d{1,4}) (?:down)?to (\d{1,4}) \)", span)
         return abs(int(ends[1]) - int(ends[2])) + 1 if ends else None, order

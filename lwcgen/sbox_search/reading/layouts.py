@@ -12,34 +12,33 @@ from lwcgen.sbox_search.reading.cells import Cell
 from lwcgen.sbox_search.reading.entries import could_be_permutation, counts_up, is_power_of_two
 from lwcgen.sbox_search.reading.grids import Rows, flatten, read_grid, refuse_ragged
 from lwcgen.sbox_search.reading.lines import (
+    INPUT_LABEL,
     Row,
     Section,
     is_table_word,
     split_heading,
     split_sections,
 )
-from lwcgen.sbox_search.reading.model import Found, Hints, Reading
-
-_INPUT_LABEL = re.compile(
-    r"(?i)(?:[xi]|in|idx|index|inputs?|addr|address)(?:[ _](?!y\b)[\w ()]{0,20}| ?\([a-z ]+\))?"
-)
+from lwcgen.sbox_search.reading.model import Found, Hints, Reading, faulty
 
 
 def find_plain_tables(text: str) -> list[Found]:
     sections: list[Section] = []
     for section in split_sections(text):
+        if not section.rows:
+            continue
         if sections and len(split_heading(section.heading)) > 1:
             last = sections[-1]
             if section.heading == last.heading and len(last.rows[0].cells) == 2:
                 last.rows.extend(section.rows)  # The header again, after a page break.
                 continue
         sections.append(section)
-    found = [table for section in sections for table in _tables(section)]
+    found = [table for section in sections for table in tables_in(section)]
     # A lone number among prose is a page number or a year.
     return [table for table in found if table.entries != 1] or found[:1]
 
 
-def _tables(section: Section) -> list[Found]:
+def tables_in(section: Section) -> list[Found]:
     rows = _with_letter_labels(section.rows)
     header = split_heading(section.heading)
     first = rows[0].cells
@@ -47,6 +46,9 @@ def _tables(section: Section) -> list[Found]:
         # Columns headed a, b, ..., which look like hex digits.
         header, rows = [cell.text for cell in first], rows[1:]
     title = header[0] if len(header) == 1 else " ".join(section.heading.split())
+    if INPUT_LABEL.fullmatch(title) and _is_index([row.cells for row in rows]):
+        message = f"line {section.line}: the column '{title}' has inputs, but none has outputs."
+        return [faulty("", section.line, f"{message} Add a column of outputs.")]
     return (
         _bit_columns(rows, header)
         or _labelled_grid(rows, title)
@@ -54,6 +56,13 @@ def _tables(section: Section) -> list[Found]:
         or _indexed(rows, across=True)
         or _lists(rows, title)
     )
+
+
+def _is_index(grid: Rows) -> bool:
+    """Whether a lone column counts up, sorted as numbers or as text."""
+    texts = [cell.text for cell in flatten(grid)]
+    in_order = counts_up(flatten(grid)) or texts == sorted(map(str, range(len(texts))))
+    return len(texts) == len(grid) > 1 and in_order
 
 
 def _with_letter_labels(rows: list[Row]) -> list[Row]:
@@ -153,7 +162,7 @@ def _columns(rows: list[Row], header: list[str]) -> list[Found]:
     if len(header) == width - 1:
         header = ["", *header]
     names = header if len(header) == width else [""] * width
-    if not any(map(_INPUT_LABEL.fullmatch, names)):
+    if not any(map(INPUT_LABEL.fullmatch, names)):
         first = [row[0] for row in whole]
         indexed = len(first) >= 4 and (width == 2 or (len(first) > width and counts_up(first)))
         if not indexed or could_be_permutation(flatten(grid)) or is_table_word(whole[0][1]):
@@ -162,9 +171,13 @@ def _columns(rows: list[Row], header: list[str]) -> list[Found]:
             return []
         names = ["x", *names[1:]]
     columns = [Row(name, [row[at] for row in whole]) for at, name in enumerate(names)]
-    if not _INPUT_LABEL.fullmatch(names[0]) and (width == 2 or not _is_row_number(columns[0])):
-        columns.sort(key=lambda column: not _INPUT_LABEL.fullmatch(column.label))
-    elif not _INPUT_LABEL.fullmatch(names[0]):
+    # Columns of remarks go, unless nothing else could be the outputs.
+    numeric = [column for column in columns if any(cell.digits for cell in column.cells)]
+    columns = numeric if len(numeric) > 1 else columns
+    names, width = [column.label for column in columns], len(columns)
+    if not INPUT_LABEL.fullmatch(names[0]) and (width == 2 or not _is_row_number(columns[0])):
+        columns.sort(key=lambda column: not INPUT_LABEL.fullmatch(column.label))
+    elif not INPUT_LABEL.fullmatch(names[0]):
         del columns[0]
 
     def checked(table: Found, hints: Hints) -> Reading:
@@ -181,7 +194,7 @@ def _is_row_number(column: Row) -> bool:
 def _indexed(series: list[Row], across: bool = False) -> list[Found]:
     """Rows (or columns) of outputs, each under the last row of inputs. A table may wrap."""
     first = series[0]
-    named = bool(_INPUT_LABEL.fullmatch(first.label))
+    named = bool(INPUT_LABEL.fullmatch(first.label))
     if len(series) < 2 or not (named or _looks_like_inputs(series)):
         return []
     tables: dict[str, tuple[list[Cell], list[Cell]]] = {}
@@ -189,7 +202,7 @@ def _indexed(series: list[Row], across: bool = False) -> list[Found]:
     seen = since_inputs = 0
     for row in series:
         if row.label:
-            is_inputs = row.label == first.label or bool(_INPUT_LABEL.fullmatch(row.label))
+            is_inputs = row.label == first.label or bool(INPUT_LABEL.fullmatch(row.label))
         else:
             is_inputs = row is first or (since_inputs > 0 and counts_up(row.cells, start=seen))
         if is_inputs:

@@ -1,15 +1,23 @@
 """Splits plain text into rows of values, telling them from titles, labels and comments."""
 
+import csv
 import re
 from dataclasses import dataclass, field
 
 from lwcgen.sbox_search.reading.cells import Cell, read_cell
 
+INPUT_LABEL = re.compile(
+    r"(?i)(?:[xi]|in|idx|index|inputs?|addr|address)(?:[ _](?!y\b)[\w ()]{0,20}| ?\([a-z ]+\))?"
+)
+
 _BLOCK_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_COMMENT = re.compile(r"(?:#(?!x[0-9a-fA-F])|//|%(?![01]{3})|^\s*;(?=\s*[A-Za-z]{3})| -- [a-z]).*")
+_COMMENT = re.compile(
+    r"(?:#(?!x[0-9a-fA-F])|//|%(?![01]{3})|^\s*;(?=\s*[A-Za-z]{3})| -- [a-z]|^\.[a-z]+\b(?! +\.)).*"
+)
 _RULE = re.compile(r"[-=+|:_*~`\s,;\"]*")
 _WORD = re.compile(r"(?:(?!->)[^\s,;|:=>\"`*])+")
 _APPLIED = re.compile(r"\b\w{1,20} ?[(\[] ?((?:0[xXb])?[0-9a-fA-F]{1,8}) ?[)\]] *(?:=|->|:)")
+_PAIR = re.compile(r"(?<![\w:])(\w{1,10}) ?(?:-{1,3}>|=>|:) ?(\w{1,10})(?![\w:])")
 _ASSIGNED = re.compile(r"\b[A-Za-z][\w()\[\]]{0,20} ?= ?(?=\w)")
 _REMARK = re.compile(r"\((?:in )?[A-Za-z][A-Za-z ]{2,30}\)\W*$")
 # How grids head their rows and columns: x3 and 3x, .3 and 3., _3 and 3_.
@@ -31,9 +39,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Section:
-    """Rows with no prose between them. `heading` is the line of prose above, if any."""
+    """Rows with no prose between them. `heading` is the line of prose above, if any, and `line`
+    its number.
+    """
 
     heading: str
+    line: int
     rows: list[Row] = field(default_factory=list)
 
 
@@ -45,19 +56,26 @@ def content_lines(text: str) -> list[tuple[int, str]]:
 
 
 def split_sections(text: str) -> list[Section]:
-    sections = [Section("")]
+    sections = [Section("", 0)]
     for number, line in content_lines(text):
-        row = _row(line, number)
-        if row:
-            sections[-1].rows.append(row)
+        if rows := _record(line, number, sections[-1].heading) or _rows(line, number):
+            sections[-1].rows.extend(rows)
         else:
-            sections.append(Section(line))
-    return [section for section in sections if section.rows]
+            sections.append(Section(line, number))
+    return sections
+
+
+def split_fields(line: str, separator: str) -> list[str]:
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [field.strip() for field in fields]
 
 
 def split_heading(heading: str) -> list[str]:
     """The column names in a header line."""
-    for separator in (r"\||\t|;|,|-+>|=>", r"\s{2,}", r"\s"):
+    for separator in (r"\||\t|;|,|-{1,3}>|=>", r"\s{2,}", r"\s"):
         names = [name.strip(" \"'`*") for name in re.split(separator, heading)]
         if len(names := [name for name in names if name]) > 1:
             return names
@@ -71,8 +89,30 @@ def is_table_word(cell: Cell) -> bool:
     )
 
 
+def _record(line: str, number: int, heading: str) -> list[Row]:
+    """A line under a header that names the inputs' column. Its other cells may hold anything."""
+    separator = len(heading) < 400 and re.search("[,;\t|]", heading)
+    if not separator:
+        return []
+    names, fields = split_fields(heading, separator[0]), split_fields(line, separator[0])
+    if len(names) != len(fields):
+        return []
+    named = [(name, text.strip("`* ")) for name, text in zip(names, fields, strict=True) if name]
+    if not any(INPUT_LABEL.fullmatch(name) and _is_value(text) for name, text in named):
+        return []
+    return [Row("", [read_cell(text, number, at) for at, (_, text) in enumerate(named, 1)])]
+
+
+def _rows(line: str, number: int) -> list[Row]:
+    """One row, or one for each pair of a line such as `0 -> 12, 1 -> 5`."""
+    line = _REMARK.sub("", _APPLIED.sub(r" \1->", line.removeprefix("- ")))
+    pairs = _PAIR.findall(line)
+    several = len(pairs) > 1 and not re.search(r"\d", _PAIR.sub("", line))
+    rows = (_row(part, number) for part in (map(" ".join, pairs) if several else [line]))
+    return [row for row in rows if row]
+
+
 def _row(line: str, number: int) -> Row | None:
-    line = _REMARK.sub("", _APPLIED.sub(r" \1 ", line.removeprefix("- ")))
     if len(_ASSIGNED.findall(line)) > 1:
         line = _ASSIGNED.sub(" ", line)
     if re.fullmatch(r"\w+(?:-\w+){3,}", line) and re.fullmatch("[-0-9a-fA-F]+", line):
@@ -93,7 +133,7 @@ def _row(line: str, number: int) -> Row | None:
     numbers = sum(bool(cell.digits) or is_table_word(cell) for cell in cells)
     if len(cells) == 1 and len(cells[0].text) >= 8 and _is_value(cells[0].text):
         return Row(label, cells)
-    if label and len(cells) < 3:
+    if label and (len(cells) < 3 or label.lower() in ("total", "sum")):
         return None  # Such as "Table 1" or "Total, 120".
     if numbers == len(cells) or (numbers >= 3 and numbers >= 0.75 * len(cells)):
         return Row(label, cells)
@@ -102,12 +142,13 @@ def _row(line: str, number: int) -> Row | None:
 
 
 def _words(text: str) -> list[str]:
-    text = re.sub(r"-+>", " ", text).strip(" \"';,.")
+    text = re.sub(r"-{1,3}>", " ", text).strip(" \"';,.")
     if text[:1] + text[-1:] in ("[]", "{}", "()"):
         text = text[1:-1]
     words = [word.strip("'") for word in _WORD.findall(text)]
     margins = [_MARGIN.fullmatch(word) for word in words]
-    if len(words) > 4 and (all(margins[1:]) or (margins[0] and margins[0][2])):
+    is_top = all(margins[1:]) and len({word[:1] for word in words[1:]}) in (1, len(words) - 1)
+    if len(words) > 4 and (is_top or (margins[0] and margins[0][2])):
         words = [m[1] or m[2] if m else word for word, m in zip(words, margins, strict=True)]
     return [word for word in words if word]
 
@@ -117,6 +158,8 @@ def _split_label(line: str) -> tuple[str, str]:
     for separator in "[:=]", "[,;|\t]":
         head, *rest = re.split(separator, line.lstrip('|,;\t "'), maxsplit=1)
         words = _words(head)
+        if rest and re.fullmatch("[a-fA-F]{3,7}", head) and not re.match(r"\W*\w{3,4}\b", rest[0]):
+            return head, rest[0]  # A name such as ACE.
         if rest and sum(map(_is_value, words)) <= 1 and not all(map(_is_value, words)):
             return head.strip(" \"'`*|"), rest[0]
     return "", line

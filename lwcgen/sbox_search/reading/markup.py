@@ -4,7 +4,7 @@ import html
 import re
 
 _LATEX = re.compile(r"\\(?:begin\{|hline|[a-z]*rule\b|(?:text|math)(?:tt|sf|bf|rm)\b|mapsto\b)")
-_LATEX_ROW = re.compile(r"^[^&;\n]{0,60}(?:&[^&;=()\n]{1,30}){4}", re.MULTILINE)
+_LATEX_ROW = re.compile(r"^[^&;\n]{0,60}(?:&(?![hH][0-9A-F])[^&;=()\n]{1,30}){4}", re.MULTILINE)
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,400}\}){0,1000}\}"
 _OPTION = r"(?:\[[^\]]{0,80}\]|\([lr]{1,2}\))?"
 _LAYOUT = re.compile(

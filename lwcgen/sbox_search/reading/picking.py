@@ -80,6 +80,8 @@ def _read_named(table: Found, hints: Hints) -> Reading:
     try:
         return replace(table.read(hints), name=table.name)
     except InputError as error:
+        if table.name == f"line-{table.line}" and str(error).startswith("line "):
+            raise
         raise InputError(f"in '{table.name}', {error}") from None
 
 

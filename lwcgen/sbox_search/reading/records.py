@@ -1,6 +1,5 @@
 """JSON objects, and CSV files that hold a whole table in a column called `table`."""
 
-import csv
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -8,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from lwcgen.sbox_search.reading.lines import content_lines
+from lwcgen.sbox_search.reading.lines import content_lines, split_fields
 from lwcgen.sbox_search.reading.model import Found, Hints, Reading, faulty
 
 Finder = Callable[[str], list[Found]]
@@ -25,13 +24,20 @@ def find_json_records(text: str, find: Finder) -> list[Found]:
     if not text.lstrip().startswith(("{", "[")) or ":" not in text:
         return []
     try:
-        documents = [json.loads(text)]
+        documents = [(1, json.loads(text))]
     except (ValueError, RecursionError):
         try:
-            documents = [json.loads(line) for line in text.split("\n") if line.strip()]
+            lines = enumerate(text.split("\n"), 1)
+            documents = [(number, json.loads(line)) for number, line in lines if line.strip()]
         except (ValueError, RecursionError):
             return []
-    return list(_json_tables(documents, "", find, 0))
+    if len(documents) > 1 and all(_is_pair(document) for _, document in documents):
+        documents = [(1, [document for _, document in documents])]
+    return [
+        replace(found, line=number)
+        for number, document in documents
+        for found in _json_tables(document, "", find, 0)
+    ]
 
 
 def _json_tables(node: Any, name: str, find: Finder, depth: int) -> Iterator[Found]:
@@ -82,11 +88,11 @@ def find_csv_records(text: str, find: Finder) -> list[Found]:
     for at, (_, line) in enumerate(lines[:5]):
         if not (separator := re.search("[,;\t|]", line)):
             continue
-        header = [name.lower() for name in _fields(line, separator[0])]
+        header = [name.lower() for name in split_fields(line, separator[0])]
         column = next((header.index(key) for key in _TABLE_KEYS if key in header), None)
         if column is None:
             continue
-        records = [(number, _fields(rest, separator[0])) for number, rest in lines[at + 1 :]]
+        records = [(number, split_fields(rest, separator[0])) for number, rest in lines[at + 1 :]]
         if not records or any(len(fields) != len(header) for _, fields in records):
             return []
         if sum(len(fields[column]) >= 7 for _, fields in records) * 2 <= len(records):
@@ -103,11 +109,3 @@ def find_csv_records(text: str, find: Finder) -> list[Found]:
             )
         ]
     return []
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    try:
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return [field.strip() for field in fields]

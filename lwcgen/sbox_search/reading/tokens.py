@@ -26,7 +26,7 @@ _TOKEN = re.compile(
   | (?P<word>
         \d{0,4}[ ]?(?<![a-z_])'s?[bodh][ ]?[0-9a-fxz?_]+(?![\w'])
       | \d+\#[0-9a-f_]+\#? | (?:\$|&[hb]|\#[xb])[0-9a-f]+\b
-      | \d\.\d+e\+\d+ | \d+\.\d*(?![\w.])
+      | \d(?:\.\d+)?e\+\d+ | \d+\.\d*(?![\w.])
       | (?:\d\w*|"[hb]\w+")\.U(?:\(\d+\.W\))?(?!\w) | 0[xb]\w+(?:'\w+)+
       | \d*[xzb]"[0-9a-f_]+" | [xzb]'[0-9a-f]+' | '\\\w{1,3}'
     )
@@ -76,6 +76,12 @@ class Code:
             match[1] or match[2]: int(match[3]) for match in re.finditer(definitions, self.text)
         }
 
+    @cached_property
+    def array_types(self) -> dict[str, str]:
+        """The index range of each VHDL array type, by its name in lower case."""
+        types = re.findall(r"(?i)\btype (\w+) is array (\([^;]{0,80}?\)) of", self.text)
+        return {name.lower(): span for name, span in types}
+
 
 def spell(tokens: list[Token]) -> str:
     return " ".join(token.text for token in tokens)
@@ -97,7 +103,7 @@ def tokenise(text: str) -> Code:
 
 
 def _token(match: re.Match[str], line: int, place: int, is_vhdl: bool) -> Token:
-    text = match[0].strip()
+    text = match[0].strip(" \t")
     if match.lastgroup == "conditional":
         return Token(CONDITIONAL, line)
     if match.lastgroup == "define":
@@ -110,7 +116,7 @@ def _token(match: re.Match[str], line: int, place: int, is_vhdl: bool) -> Token:
         return Token(text, line, quoted=content)
     if match.lastgroup == "word" or text[0].isdigit():
         return Token(text, line, read_cell(text, line, place))
-    return Token(text, line)
+    return Token("?" if text == NUMBER else text, line)
 
 
 def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
