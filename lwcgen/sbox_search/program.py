@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lwcgen.errors import InputError
+from lwcgen.sbox_search.builder import Builder
+from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.table import MAX_BITS, SBox, input_columns, table_from_columns
 
 Instruction = tuple[str, int, int | None]
@@ -95,6 +97,22 @@ class Program:
 
     def computes(self, sbox: SBox) -> bool:
         return self.sbox() == sbox
+
+    def circuit(self) -> Circuit:
+        """The same computation as gates, without the copies."""
+        builder = Builder(self.inputs, share=False)
+        held = {i: f"x{i}" for i in range(self.inputs)}
+        for op, dest, source in self.instructions:
+            if source is None:
+                held[dest] = builder.gate("not", held[dest])
+            elif op == "mov":
+                held[dest] = held[source]
+            elif op == "eor" and dest == source:
+                held[dest] = "0"
+            else:
+                held[dest] = builder.gate(op.replace("eor", "xor"), held[dest], held[source])
+        outputs = [held[register] for register in self.outputs]
+        return builder.finish(outputs, self.input_mask, self.output_mask)
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {

@@ -23,7 +23,7 @@ class Result:
     """A circuit for `sbox`, checked on every input, with a proved bound on `goal`'s cost.
 
     `program` comes with the two AVR costs. `found_by` names the engine that found the circuit,
-    and `steps` counts the annealing steps spent on it so far.
+    `bound_by` the one that proved the bound, and `steps` counts the annealing steps so far.
     """
 
     sbox: SBox
@@ -34,6 +34,7 @@ class Result:
     found_by: str = "user"
     seed: int = 0
     steps: int = 0
+    bound_by: str = "algebra"
 
     def __post_init__(self) -> None:
         for form in (self.circuit, self.program):
@@ -73,6 +74,7 @@ class Result:
             "lower_bound": self.lower_bound,
             "verdict": self.verdict,
             "found_by": self.found_by,
+            "bound_by": self.bound_by,
             "seed": self.seed,
             "steps": self.steps,
             "circuit": self.circuit.to_json(),
@@ -95,9 +97,10 @@ class Result:
                 circuit,
                 program,
                 _count(data.get("lower_bound", 0)) if stated else 0,
-                str(data.get("found_by", "user")),
+                _engine(data.get("found_by")),
                 _count(data.get("seed", 0)),
                 _count(data.get("steps", 0)),
+                _engine(data.get("bound_by")),
             )
         except VerificationError as error:
             raise InputError(f"{error} Mend the file, or search again.") from None
@@ -147,6 +150,10 @@ def _count(value: Any) -> int:
     if not isinstance(value, int) or value < 0:
         raise ValueError(value)
     return value
+
+
+def _engine(name: Any) -> str:
+    return name if isinstance(name, str) and name.isalpha() and len(name) <= 20 else "user"
 
 
 def _loosest_goal(circuit: Circuit) -> Goal:

@@ -1,0 +1,110 @@
+"""Lowers a circuit of three-operand gates to a two-operand program with few copies.
+
+A gate overwrites an operand that nothing reads later, and otherwise needs a copy. So the order of
+the gates fixes the copies (`gates_order`), and then the choice of registers decides whether the
+outputs end where they are wanted (`gates_placement`).
+"""
+
+from collections.abc import Iterator
+
+from lwcgen.errors import InputError
+from lwcgen.regalloc.gates_order import Order, best_orders, lifetimes
+from lwcgen.regalloc.gates_placement import SPARE, Choice, place
+from lwcgen.sbox_search.circuit import CONSTANTS, Circuit
+from lwcgen.sbox_search.program import Instruction, Program
+
+_MNEMONICS = {"and": "and", "or": "or", "xor": "eor", "not": "com"}
+
+
+def lower(
+    circuit: Circuit,
+    *,
+    in_place: bool = True,
+    max_registers: int | None = None,
+    reorder: bool = True,
+) -> Program | None:
+    """The shortest program found, or None if none was found within `max_registers`.
+
+    With `in_place`, yj ends in register j. Without `reorder`, the gates run as they stand.
+    Among equally short programs, it prefers few registers.
+    """
+    for gate in circuit.gates:
+        if gate.op not in _MNEMONICS:
+            raise InputError(f"AVR has no {gate.op} instruction. Use and, or, xor and not.")
+    orders = [circuit.gates, *(best_orders(circuit, max_registers) if reorder else ())]
+    programs = (
+        program
+        for order in dict.fromkeys(orders)
+        for program in _programs(circuit, order, in_place, max_registers)
+        if max_registers is None or program.registers <= max_registers
+    )
+    return min(programs, key=lambda program: (program.cost, program.registers), default=None)
+
+
+def _programs(circuit: Circuit, order: Order, in_place: bool, cap: int | None) -> Iterator[Program]:
+    lives = lifetimes(circuit, order)
+    homes = circuit.outputs if in_place else ()
+    tight = max(lives.peak, circuit.inputs, len(homes))
+    roomy = tight + 2 if cap is None else min(cap, tight + 2)
+    for registers in range(tight, roomy + 1) if in_place else [tight]:
+        yield _emit(circuit, order, place(lives, homes, registers), in_place)
+
+
+def _emit(circuit: Circuit, order: Order, choices: list[Choice], in_place: bool) -> Program:
+    lives = lifetimes(circuit, order)
+    first_spare = len(circuit.outputs) if in_place else 0
+    where = {name: i for i, name in enumerate(circuit.input_names) if name in lives.at_start}
+    code: list[Instruction] = []
+
+    def free_register(home: int) -> int:
+        return _lowest_free(first_spare, set(where.values())) if home == SPARE else home
+
+    for step, choice in zip(lives.steps, choices, strict=True):
+        operands = step.gate.operands
+        kept = choice.operand
+        other = operands[-1] if kept == operands[0] else operands[0]
+        dest = where[kept]
+        if choice.copy_to is not None:
+            copy = free_register(choice.copy_to)
+            code.append(("mov", copy, dest))
+            if choice.evicts:
+                where[kept] = copy
+            else:
+                dest = copy
+        code.append((_MNEMONICS[step.gate.op], dest, where[other] if operands[1:] else None))
+        where[step.gate.out] = dest
+        for name in step.dying:
+            del where[name]
+
+    if in_place:
+        ends = list(range(len(circuit.outputs)))
+        sources = {j: where[name] for j, name in enumerate(circuit.outputs) if name in where}
+        code += _parallel_copy(sources, _lowest_free(first_spare, set()))
+    else:
+        for name in circuit.outputs:
+            where.setdefault(name, free_register(SPARE))
+        ends = [where[name] for name in circuit.outputs]
+    for register, name in dict(zip(ends, circuit.outputs, strict=True)).items():
+        if name in CONSTANTS:
+            code.append(("eor", register, register))
+        if name == "1":
+            code.append(("com", register, None))
+    masks = circuit.input_mask, circuit.output_mask
+    return Program(tuple(code), circuit.inputs, tuple(ends), *masks)
+
+
+def _lowest_free(first: int, taken: set[int]) -> int:
+    return next(r for r in range(first, first + len(taken) + 1) if r not in taken)
+
+
+def _parallel_copy(sources: dict[int, int], scratch: int) -> Iterator[Instruction]:
+    """Fill each register from its source. `scratch` is used only once nothing waits for it."""
+    waiting = {dest: source for dest, source in sources.items() if dest != source}
+    while waiting:
+        unread = [dest for dest in waiting if dest not in waiting.values()]
+        for dest in unread:
+            yield "mov", dest, waiting.pop(dest)
+        if not unread:
+            dest = min(waiting)
+            yield "mov", scratch, waiting[dest]
+            waiting[dest] = scratch

@@ -1,0 +1,1 @@
+"""Simulated annealing on circuits, scored in the cost that was asked for."""

@@ -1,0 +1,120 @@
+"""Annealing in rounds. A round is a pure function of its seed and the circuit that it is given."""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from lwcgen.sbox_search import construct
+from lwcgen.sbox_search.anneal.loop import anneal
+from lwcgen.sbox_search.anneal.netlist import CODES, to_circuit, to_netlist
+from lwcgen.sbox_search.anneal.state import SETTINGS, UNREACHED, WORK
+from lwcgen.sbox_search.bounds import depth_bound
+from lwcgen.sbox_search.circuit import LINEAR_GATES, Circuit
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.jit import Record
+from lwcgen.sbox_search.table import SBox
+
+_GATE = 20  # The energy of an ordinary gate
+_MAIN_COST = 1 << 20  # Puts the number of ANDs or levels ahead of the number of gates in a score
+_SMALL_CIRCUIT = 24
+_RESTARTS_IN_EIGHT = 7
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The best circuit of a round, if it beat the score to beat, and where the walk ended."""
+
+    best: Circuit | None
+    score: int
+    last: Circuit
+    energy: int
+    steps: int
+
+
+class Annealer:
+    def __init__(self, sbox: SBox, goal: Goal) -> None:
+        self._sbox, self._goal = sbox, goal
+        self._stop = np.zeros(1, np.int64)
+
+    @property
+    def round_steps(self) -> int:
+        return {6: 100_000, 7: 50_000, 8: 25_000}.get(self._sbox.inputs, 200_000)
+
+    def stop(self) -> None:
+        """End the rounds that are running. They still return what they found."""
+        self._stop[0] = 1
+
+    def run(self, seed: int, steps: int, elite: Circuit | None, to_beat: int | None) -> Outcome:
+        """One round, which starts afresh or from `elite`, as its seed decides."""
+        random = Random(seed)
+        restarts = random.randrange(8) < _RESTARTS_IN_EIGHT
+        if elite is None or (restarts and len(elite.gates) <= _SMALL_CIRCUIT):
+            elite = self._fresh_start(random)
+        return self.walk(elite, random, steps, to_beat)
+
+    def walk(self, start: Circuit, random: Random, steps: int, to_beat: int | None) -> Outcome:
+        net, trial, best = to_netlist(start), to_netlist(start), to_netlist(start)
+        work = np.zeros(1, WORK)
+        work["random"] = random.getrandbits(64)
+        work["best_score"] = to_beat = UNREACHED if to_beat is None else to_beat
+        taken = anneal(net, trial, best, work, self._settings(random, steps), self._stop)
+        score, energy = int(work["best_score"][0]), int(work["energy"][0])
+        found = to_circuit(best, start) if score < to_beat else None
+        return Outcome(found, score, to_circuit(net, start), energy, taken)
+
+    def _fresh_start(self, random: Random) -> Circuit:
+        sbox, goal = self._sbox, self._goal
+        large = sbox.inputs > 5
+        if large and (goal.cost == "depth" or goal.max_depth is not None):
+            return construct.shallow(sbox, goal.weights)
+        if large and goal.max_registers is not None:
+            return construct.frugal(sbox, goal.weights)
+        may_flip = not large and "not" in goal.weights
+        return construct.compact(
+            sbox, goal.weights, random, random.randrange(len(sbox.table)) * may_flip
+        )
+
+    def _settings(self, random: Random, steps: int) -> Record:
+        goal = self._goal
+        array = np.zeros(1, SETTINGS)
+        settings = array[0]
+        self._set_gates(settings)
+        settings["steps"] = steps
+        heat = {6: 0.3, 7: 0.25, 8: 0.2}.get(self._sbox.inputs, 0.42 if goal.is_avr else 0.35)
+        settings["hot"], settings["cold"] = 1.15 * heat * _GATE, 0.85 * heat * _GATE
+        settings["penalty"] = _GATE // 2
+        settings["tune"] = (16, 4, 8, 1, 0, 0, 0, 0)
+        if goal.is_avr:
+            settings["copy_price"] = 1
+            settings["copy_weight"] = _GATE // 4
+            settings["in_place"] = not goal.any_register
+        settings["max_registers"] = goal.max_registers or 1 << 20
+        settings["max_depth"] = UNREACHED if goal.max_depth is None else goal.max_depth
+        settings["depth_aim"] = settings["max_depth"]
+        if goal.cost == "depth":
+            settings["depth_aim"] = depth_bound(self._sbox, goal)
+            settings["depth_price"] = _MAIN_COST
+        if settings["depth_aim"] != UNREACHED:
+            settings["penalty"] = 2 * _GATE
+        settings["free_inputs"], settings["free_outputs"] = goal.free_inputs, goal.free_outputs
+        settings["mask_difference"] = -1 if goal.mask_difference is None else goal.mask_difference
+        return array
+
+    def _set_gates(self, settings: Record) -> None:
+        goal = self._goal
+        typical = float(np.median(list(goal.weights.values())))
+        settings["weight"] = 4 * _GATE  # A start may hold gates from outside the set.
+        for place, (op, weight) in enumerate(goal.gates):
+            energy, price = max(1, round(_GATE * weight / typical)), weight
+            if goal.cost == "avr-pair":
+                price = 2
+            elif goal.cost == "and":
+                energy, price = (
+                    (_GATE * 2 // 3, 1) if op in LINEAR_GATES else (3 * _GATE, _MAIN_COST)
+                )
+            settings["codes"][place] = code = CODES[op]
+            settings["allowed"][code] = True
+            settings["weight"][code], settings["price"][code] = energy, price
+        settings["code_count"] = len(goal.gates)
+        settings["lightest"] = min(_GATE, settings["weight"].min())

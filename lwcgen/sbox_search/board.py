@@ -1,0 +1,78 @@
+"""The best circuit and the best bound of one search, which all its engines share."""
+
+from dataclasses import replace
+
+from lwcgen.errors import LwcgenError
+from lwcgen.regalloc.gates import lower
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.masks import absorb_complements, spell_masks
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.table import SBox
+
+
+class NoCircuitError(LwcgenError):
+    """The search ended with no circuit that keeps to the gate set and the caps."""
+
+
+class Board:
+    """Engines hand in circuits, and the board checks and costs them itself."""
+
+    def __init__(self, sbox: SBox, goal: Goal, seed: int = 0) -> None:
+        self.sbox, self.goal, self.seed = sbox, goal, seed
+        self.steps = 0
+        self.lower_bound = 0
+        self.bound_by = "algebra"
+        self.cost: int | None = None
+        self._best: Result | None = None
+
+    @property
+    def best(self) -> Result | None:
+        if self._best is None:
+            return None
+        return replace(
+            self._best, lower_bound=self.lower_bound, bound_by=self.bound_by, steps=self.steps
+        )
+
+    @property
+    def circuit(self) -> Circuit | None:
+        """The best circuit with its masks spelt as gates, which is how engines take it."""
+        return self._best and spell_masks(self._best.circuit, tuple(self.goal.weights))
+
+    @property
+    def settled(self) -> bool:
+        return self.cost == self.lower_bound
+
+    def offer(self, circuit: Circuit, found_by: str, *, reorder: bool = True) -> bool:
+        """Keep `circuit` if it is the best yet. Returns whether it keeps to the goal's rules."""
+        goal = self.goal
+        circuit = absorb_complements(circuit, goal)
+        program = None
+        if goal.is_avr:
+            program = lower(
+                circuit,
+                in_place=not goal.any_register,
+                max_registers=goal.max_registers,
+                reorder=reorder,
+            )
+        return self.offer_as_is(circuit, program, found_by)
+
+    def offer_as_is(self, circuit: Circuit, program: Program | None, found_by: str) -> bool:
+        program = program if self.goal.is_avr else None
+        cost = self.goal.measure(circuit, program)
+        if cost is None:
+            return False
+        result = Result(self.sbox, self.goal, circuit, program, 0, found_by, self.seed)
+        if self._best is None or _rank(result) < _rank(self._best):
+            self._best, self.cost = result, cost
+        return True
+
+    def raise_bound(self, bound: int, proved_by: str) -> None:
+        if bound > self.lower_bound:
+            self.lower_bound, self.bound_by = bound, proved_by
+
+
+def _rank(result: Result) -> tuple[int, int]:
+    """Costs that leave the size open prefer the smaller circuit."""
+    return result.cost, len(result.circuit.gates) * (result.goal.cost in ("and", "depth"))

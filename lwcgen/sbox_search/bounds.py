@@ -1,0 +1,104 @@
+"""Lower bounds that follow from a table's algebra, with no search."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import xor
+
+from lwcgen.errors import InputError
+from lwcgen.sbox_search.circuit import GATE_FUNCTIONS, LINEAR_GATES
+from lwcgen.sbox_search.construct import monomials
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.table import SBox, input_columns
+
+
+def algebraic_bound(sbox: SBox, goal: Goal) -> int:
+    if goal.cost == "and":
+        return and_bound(sbox)
+    if goal.cost == "depth":
+        return depth_bound(sbox, goal)
+    return cost_bound(sbox, goal, gate_bound(sbox, goal))
+
+
+def and_bound(sbox: SBox) -> int:
+    """The fewest nonlinear gates.
+
+    Everything that k such gates can make lies in a space of k dimensions over the affine
+    functions, and after the first j it has degree at most j + 1 (Schnorr). So the part of the
+    outputs' span that has a higher degree needs one more gate for each of its dimensions.
+    """
+    forms = [monomials(column, sbox.inputs) for column in sbox.columns()]
+    ranks = (
+        _rank(sum(1 << term for term in form if term.bit_count() > j + 1) for form in forms)
+        for j in range(sbox.inputs)
+    )
+    return max((j + rank for j, rank in enumerate(ranks) if rank), default=0)
+
+
+def gate_bound(sbox: SBox, goal: Goal) -> int:
+    """The fewest gates: one for each new output, and enough to gather any output's inputs."""
+    ones = (1 << len(sbox.table)) - 1
+    relaxed = goal.free_complements != "none"
+    outputs = {min(c, c ^ ones) if relaxed else c for c in sbox.columns()} - {0, ones}
+    inputs = {min(c, c ^ ones) if relaxed else c for c in input_columns(sbox.inputs)}
+    needs = [max(1, _support(column, sbox.inputs) - 1) for column in outputs - inputs]
+    return max(and_bound(sbox), min(needs, default=1) + len(needs) - 1, max(needs, default=0))
+
+
+def depth_bound(sbox: SBox, goal: Goal) -> int:
+    """The fewest levels: each one at most doubles the inputs that a wire depends on."""
+    widest = max(_support(column, sbox.inputs) for column in sbox.columns())
+    return max((max(widest, 1) - 1).bit_length(), min(1, gate_bound(sbox, goal)))
+
+
+def cost_bound(sbox: SBox, goal: Goal, gates: int) -> int:
+    """The least cost, in gates or instructions, given that at least `gates` gates are needed."""
+    if goal.cost == "gates":
+        nonlinear = [weight for op, weight in goal.gates if op not in LINEAR_GATES]
+        ands = and_bound(sbox) if nonlinear else 0
+        return ands * min(nonlinear, default=0) + (gates - ands) * min(goal.weights.values())
+    # Without a copy, AND and OR lose information that a permutation must keep.
+    copies = int(sbox.is_permutation and and_bound(sbox) > 0)
+    return gates * (2 if goal.cost == "avr-pair" else 1) + copies
+
+
+def refuse_impossible(sbox: SBox, goal: Goal) -> None:
+    """Raise if the goal's gate set or caps rule out every circuit."""
+    if goal.max_depth is not None and goal.max_depth < (least := depth_bound(sbox, goal)):
+        raise InputError(f"no circuit is shallower than {least} gates. Raise the depth cap.")
+    if goal.max_registers is not None:
+        least = max(sbox.inputs, 0 if goal.any_register else sbox.outputs)
+        least += sbox.is_permutation and and_bound(sbox) > 0
+        if goal.max_registers < least:
+            raise InputError(f"no program has fewer than {least} registers. Raise the cap.")
+    if goal.mask_difference is not None and (
+        sbox.inputs != sbox.outputs or goal.mask_difference >> sbox.inputs
+    ):
+        raise InputError("a mask difference needs as many inputs as outputs, and must fit them.")
+    if LINEAR_GATES.issuperset(goal.weights) and and_bound(sbox):
+        raise InputError("the table is not affine, and these gates are. Add and, or or the like.")
+    if goal.free_complements == "none":
+        _refuse_lost_constant(sbox, goal)
+
+
+def _refuse_lost_constant(sbox: SBox, goal: Goal) -> None:
+    for bit, row in ((0, 0), (1, len(sbox.table) - 1)):
+        if all(GATE_FUNCTIONS[op](bit, bit) & 1 == bit for op in goal.weights):
+            for j, column in enumerate(sbox.columns()):
+                if column >> row & 1 != bit and _support(column, sbox.inputs):
+                    raise InputError(
+                        f"these gates give {bit} when every input is {bit}, and y{j} does not. "
+                        "Add not to the gate set."
+                    )
+
+
+def _support(column: int, inputs: int) -> int:
+    """How many inputs a truth table depends on."""
+    return reduce(int.__or__, monomials(column, inputs), 0).bit_count()
+
+
+def _rank(vectors: Iterable[int]) -> int:
+    basis: list[int] = []
+    for vector in vectors:
+        if rest := reduce(lambda v, b: min(v, xor(v, b)), basis, vector):
+            basis.append(rest)
+    return len(basis)

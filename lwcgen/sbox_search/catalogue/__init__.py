@@ -1,0 +1,71 @@
+"""The best circuits that our searches have found for the well-known S-boxes.
+
+Each entry is checked on every input when it is loaded, and carries the command that finds it
+again. `scripts/sbox_catalogue.py` replays those commands, and looks for better entries.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lwcgen.errors import VerificationError
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.known import name_of
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.table import SBox
+
+__all__ = ["Entry", "entries", "programs"]
+
+FOLDER = Path(__file__).parent / "data"
+FORMAT = "sbox-catalogue"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored result and the command that finds it. `proof` is the command that bounds it."""
+
+    result: Result
+    command: str
+    proof: str | None = None
+
+
+@cache
+def programs(sbox: SBox) -> tuple[Program, ...]:
+    """Every stored two-operand program for this table, in a fixed order."""
+    stored = (entry["program"] for entry in _stored(sbox) if "program" in entry)
+    found = tuple(Program.from_json(program, sbox.inputs) for program in stored)
+    if not all(program.computes(sbox) for program in found):
+        raise _damaged(sbox)
+    return found
+
+
+@cache
+def entries(sbox: SBox) -> tuple[Entry, ...]:
+    """Every stored result for this table, in a fixed order."""
+    try:
+        return tuple(_entry(sbox, entry) for entry in _stored(sbox))
+    except VerificationError:
+        raise _damaged(sbox) from None
+
+
+def _entry(sbox: SBox, data: dict[str, Any]) -> Entry:
+    program = Program.from_json(data["program"], sbox.inputs) if "program" in data else None
+    circuit = program.circuit() if program else Circuit.from_json(data["circuit"], sbox.inputs)
+    goal, bound = Goal.from_json(data["goal"]), data["lower_bound"]
+    result = Result(sbox, goal, circuit, program, bound, "catalogue", bound_by="catalogue")
+    return Entry(result, data["command"], data.get("proof"))
+
+
+def _stored(sbox: SBox) -> list[dict[str, Any]]:
+    path = FOLDER / f"{name_of(sbox)}.json"
+    stored: list[dict[str, Any]] = json.loads(path.read_bytes())["entries"] if path.exists() else []
+    return stored
+
+
+def _damaged(sbox: SBox) -> VerificationError:
+    return VerificationError(f"a stored circuit for {name_of(sbox)} is wrong. Reinstall lwcgen.")

@@ -1,0 +1,89 @@
+"""Circuits written straight from a table: the first answer, and where annealing starts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from heapq import heapify, heappop, heappush
+from random import Random
+
+from lwcgen.sbox_search.builder import Builder
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.table import SBox, input_columns
+
+
+def monomials(column: int, inputs: int) -> list[int]:
+    """The terms of a truth table's algebraic normal form, each a mask of its variables."""
+    for i, variable in enumerate(input_columns(inputs)):
+        column ^= (column & ~variable) << (1 << i)
+    return [term for term in range(1 << inputs) if column >> term & 1]
+
+
+def compact(sbox: SBox, gates: Iterable[str], random: Random, flipped: int = 0) -> Circuit:
+    """Few gates: f = f0 ^ (x & f1) in a random order of variables, sharing equal parts.
+
+    The inputs in the mask `flipped` are complemented first.
+    """
+    builder = Builder(sbox.inputs, gates)
+    order = random.sample(range(sbox.inputs), sbox.inputs)
+    wires = [f"x{i}" for i in range(sbox.inputs)]
+    wires = [builder.gate("not", w) if flipped >> i & 1 else w for i, w in enumerate(wires)]
+    built: dict[frozenset[int], str] = {frozenset(): "0"}
+
+    def build(terms: frozenset[int]) -> str:
+        if terms not in built:
+            i = next(i for i in order if any(term >> i & 1 for term in terms))
+            factor = frozenset(term ^ 1 << i for term in terms if term >> i & 1)
+            rest = frozenset(term for term in terms if not term >> i & 1)
+            # x & (f ^ 1) needs no NOT: it is x ^ (x & f).
+            part = builder.gate("and", wires[i], build(factor - {0}))
+            if 0 in factor:
+                part = builder.gate("xor", part, wires[i])
+            built[terms] = builder.gate("xor", build(rest), part)
+        return built[terms]
+
+    shifted = SBox((sbox.table[x ^ flipped] for x in range(len(sbox.table))), sbox.outputs)
+    return _from_terms(builder, shifted, lambda terms: build(frozenset(terms)))
+
+
+def shallow(sbox: SBox, gates: Iterable[str]) -> Circuit:
+    """Little depth: the normal form as balanced trees."""
+    builder = Builder(sbox.inputs, gates)
+
+    def tree(op: str, wires: Sequence[str]) -> str:
+        heap = [(builder.depths[wire], wire) for wire in wires] or [(0, "0")]
+        heapify(heap)
+        while len(heap) > 1:
+            wire = builder.gate(op, heappop(heap)[1], heappop(heap)[1])
+            heappush(heap, (builder.depths[wire], wire))
+        return heap[0][1]
+
+    return _from_terms(
+        builder, sbox, lambda terms: tree("xor", [tree("and", _variables(t)) for t in terms])
+    )
+
+
+def frugal(sbox: SBox, gates: Iterable[str]) -> Circuit:
+    """Few registers: the inputs, the outputs and one term of the normal form at a time."""
+    builder = Builder(sbox.inputs, gates, share=False)
+    forms = [set(monomials(column, sbox.inputs)) for column in sbox.columns()]
+    sums = ["0"] * sbox.outputs
+    for term in sorted(set().union(*forms) - {0}):
+        wire = reduce(lambda a, b: builder.gate("and", a, b), _variables(term))
+        for j, form in enumerate(forms):
+            if term in form:
+                sums[j] = builder.gate("xor", sums[j], wire)
+    return builder.finish(
+        [builder.gate("not", s) if 0 in form else s for s, form in zip(sums, forms, strict=True)]
+    )
+
+
+def _from_terms(builder: Builder, sbox: SBox, add_up: Callable[[list[int]], str]) -> Circuit:
+    outputs = []
+    for column in sbox.columns():
+        terms = monomials(column, sbox.inputs)
+        wire = add_up([term for term in terms if term])
+        outputs.append(builder.gate("not", wire) if 0 in terms else wire)
+    return builder.finish(outputs)
+
+
+def _variables(term: int) -> list[str]:
+    return [f"x{i}" for i in range(term.bit_length()) if term >> i & 1]

@@ -1,0 +1,39 @@
+"""How the inner loops are compiled with numba."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+Record = Any
+"""A numpy record. Compiled code passes it as one pointer, with fields at fixed offsets."""
+
+# The loops allocate nothing, and counting references would take most of their time.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only other compiled functions call."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, njit(**options)(function))
+
+
+def entry_point(function: _Function) -> _Function:
+    """Compile a function that threads call side by side, and keep its code on disk."""
+    try:
+        return cast(_Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder for the cache is writable.
+        return cast(_Function, njit(nogil=True, **_OPTIONS)(function))
+
+
+def source_digest(folder: Path) -> int:
+    """A number that changes with any module in `folder`.
+
+    numba's cache notices changes to an entry point's file and closure, but not to its helpers.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return int.from_bytes(sha256(sources).digest()[:7])

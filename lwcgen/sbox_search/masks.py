@@ -1,0 +1,60 @@
+"""Moves complements between a circuit's gates and its masks."""
+
+from collections import Counter
+
+from lwcgen.sbox_search.builder import Builder, tidy
+from lwcgen.sbox_search.circuit import CONSTANTS, Circuit, Gate
+from lwcgen.sbox_search.goal import Goal
+
+
+def spell_masks(circuit: Circuit, gates: tuple[str, ...]) -> Circuit:
+    """The same S-box with no masks, in the gate set `gates`."""
+    builder = Builder(circuit.inputs, gates, share=False)
+    names = {
+        name: builder.gate("not", name)
+        for i, name in enumerate(circuit.input_names)
+        if circuit.input_mask >> i & 1
+    }
+    builder.replay(circuit.gates, names)
+    outputs = [names.get(name, name) for name in circuit.outputs]
+    return builder.finish(
+        [
+            builder.gate("not", name) if circuit.output_mask >> j & 1 else name
+            for j, name in enumerate(outputs)
+        ]
+    )
+
+
+def absorb_complements(circuit: Circuit, goal: Goal) -> Circuit:
+    """Turn into masks the NOT gates that `goal` lets go free.
+
+    Those are a NOT that alone reads an input, and a NOT that only an output reads.
+    """
+    gates, outputs = list(circuit.gates), list(circuit.outputs)
+    input_mask, output_mask = circuit.input_mask, circuit.output_mask
+    readers = Counter(name for gate in gates for name in set(gate.operands))
+    aliases: dict[str, str] = {}
+    for gate in gates:
+        source = gate.operands[0]
+        if gate.op != "not":
+            continue
+        only_reader = readers[source] == 1 and source not in circuit.outputs
+        if goal.free_inputs and source in circuit.input_names and only_reader:
+            input_mask ^= 1 << circuit.input_names.index(source)
+            aliases[gate.out] = source
+        elif goal.free_outputs and not readers[gate.out]:
+            output_mask ^= sum(1 << j for j, name in enumerate(outputs) if name == gate.out)
+            outputs = [source if name == gate.out else name for name in outputs]
+    gates = [Gate(g.out, g.op, tuple(aliases.get(n, n) for n in g.operands)) for g in gates]
+    outputs = [aliases.get(name, name) for name in outputs]
+
+    if goal.mask_difference is not None:
+        wrong = input_mask ^ output_mask ^ goal.mask_difference
+        output_mask ^= wrong
+        for j, name in enumerate(outputs):
+            if wrong >> j & 1 and name in CONSTANTS:
+                outputs[j] = CONSTANTS[name == "0"]
+            elif wrong >> j & 1:
+                outputs[j] = f"flipped{j}"
+                gates.append(Gate(outputs[j], "not", (name,)))
+    return tidy(gates, circuit.inputs, outputs, input_mask, output_mask)

@@ -1,0 +1,169 @@
+"""One search: a first answer at once, then annealing and exact methods side by side."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from lwcgen.errors import InputError
+from lwcgen.sbox_search import catalogue, construct
+from lwcgen.sbox_search.board import Board, NoCircuitError
+from lwcgen.sbox_search.bounds import algebraic_bound, refuse_impossible
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.effort import Effort
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.masks import spell_masks
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.table import SBox
+
+Start = Result | Circuit | Program
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`stage` is "compiling" (once after installing), "searching" or "done"."""
+
+    stage: str
+    seconds: float
+    best: Result | None
+
+
+def search(
+    sbox: SBox,
+    goal: Goal | str = "gates",
+    *,
+    timeout: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    engine: str = "auto",
+    solver: str = "auto",
+    jobs: int | None = None,
+    fresh: bool = False,
+    start: Start | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """The best circuit found for `sbox`. `goal` is a Goal or just the name of a cost.
+
+    It stops at a proof of minimality, after `timeout` seconds or `steps` annealing steps (10 s if
+    neither is given), or at Ctrl-C. `start` is a circuit or program to improve, or a result to
+    resume. `fresh` ignores the catalogue.
+    """
+    effort = Effort(
+        timeout=timeout,
+        steps=steps,
+        seed=seed,
+        engine=engine,
+        solver=solver,
+        jobs=jobs,
+        fresh=fresh,
+    )
+    running = Search(sbox, Goal(goal) if isinstance(goal, str) else goal, effort, start)
+    with suppress(KeyboardInterrupt):
+        running.run(on_progress)
+    return running.result()
+
+
+class Search:
+    """Holds the best result so far, so that it outlives an interrupted `run`."""
+
+    def __init__(
+        self,
+        sbox: SBox,
+        goal: Goal,
+        effort: Effort,
+        start: Start | None = None,
+    ) -> None:
+        refuse_impossible(sbox, goal)
+        self._effort = effort
+        self._board = board = Board(sbox, goal, effort.seed)
+        board.raise_bound(algebraic_bound(sbox, goal), "algebra")
+        self._given: Circuit | None = None
+        if start is not None:
+            self._take(start, "user")
+            self._given = spell_masks(_forms(start)[0], tuple(goal.weights))
+        if not effort.fresh:
+            self._take_stored()
+        self._given = board.circuit or self._given
+        if board.cost is None:
+            self._construct()
+
+    @property
+    def best(self) -> Result | None:
+        return self._board.best
+
+    def run(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        def report(stage: str, seconds: float) -> None:
+            if on_progress is not None:
+                on_progress(Progress(stage, seconds, self.best))
+
+        report("searching", 0.0)
+        seconds = 0.0
+        if not self._board.settled and not self._effort.is_nil:
+            from lwcgen.sbox_search.team import Team  # Loads numba, which takes a moment.
+
+            seconds = Team(self._board, self._effort, self._given, report).run()
+        report("done", seconds)
+
+    def result(self) -> Result:
+        if (best := self.best) is None:
+            raise NoCircuitError(
+                "none found: no circuit within this gate set and these caps turned up, though "
+                "one may exist. Search for longer, add a gate or raise a cap."
+            )
+        return best
+
+    def _take(self, start: Start, found_by: str) -> None:
+        board = self._board
+        circuit, program = _forms(start)
+        _require_match(circuit, board.sbox)
+        if isinstance(start, Result):
+            found_by = start.found_by
+            if start.goal == board.goal:
+                board.raise_bound(start.lower_bound, start.bound_by)
+                board.steps = start.steps
+        board.offer_as_is(circuit, program, found_by)
+        board.offer(spell_masks(circuit, tuple(board.goal.weights)), found_by)
+
+    def _take_stored(self) -> None:
+        board = self._board
+        stored = [entry.result for entry in catalogue.entries(board.sbox)]
+        for result in stored:
+            board.offer_as_is(result.circuit, result.program, "catalogue")
+            if result.goal == board.goal:
+                board.raise_bound(result.lower_bound, "catalogue")
+        if stored and board.cost is None:
+            self._take(min((r.circuit for r in stored), key=lambda c: len(c.gates)), "catalogue")
+
+    def _construct(self) -> None:
+        board = self._board
+        sbox, gates = board.sbox, board.goal.weights
+        ways: list[Callable[[], Circuit]] = [
+            lambda: construct.compact(sbox, gates, Random(0)),
+            lambda: construct.shallow(sbox, gates),
+            lambda: construct.frugal(sbox, gates),
+        ]
+        for way in ways[board.goal.cost == "depth" :]:
+            if board.offer(way(), "construction", reorder=False):
+                return
+
+
+def _forms(start: Start) -> tuple[Circuit, Program | None]:
+    if isinstance(start, Result):
+        return start.circuit, start.program
+    return (start.circuit(), start) if isinstance(start, Program) else (start, None)
+
+
+def _require_match(circuit: Circuit, sbox: SBox) -> None:
+    computed = circuit.sbox()
+    if (computed.inputs, computed.outputs) != (sbox.inputs, sbox.outputs):
+        raise InputError(
+            f"the circuit maps {computed.inputs} bits to {computed.outputs}, and the table "
+            f"{sbox.inputs} to {sbox.outputs}. Give a circuit for this table."
+        )
+    for x, (got, wanted) in enumerate(zip(computed.table, sbox.table, strict=True)):
+        if got != wanted:
+            raise InputError(
+                f"the circuit maps {x:#x} to {got:#x}, and the table to {wanted:#x}. "
+                "Check it, and that x0 and y0 are its least significant bits."
+            )

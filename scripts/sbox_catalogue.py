@@ -1,0 +1,169 @@
+"""Keeps the catalogue of S-box circuits.
+
+python scripts/sbox_catalogue.py check [NAME...]     replay every stored command
+python scripts/sbox_catalogue.py grow [NAME...]      try more seeds, and keep what is better
+python scripts/sbox_catalogue.py prove [NAME...]     raise the stored lower bounds
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product
+
+import click
+from click.testing import CliRunner
+
+from lwcgen.cli.main import main as lwcgen
+from lwcgen.cli.sbox_options import goal_arguments
+from lwcgen.files import write_files
+from lwcgen.sbox_search import catalogue
+from lwcgen.sbox_search.anneal.engine import Annealer
+from lwcgen.sbox_search.board import NoCircuitError
+from lwcgen.sbox_search.catalogue import Entry
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.known import known_names, known_sbox
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.searching import search
+
+# The cipher compiler picks among these S-boxes' programs by context, so it needs a variety.
+COMPILED = [
+    f"{name}{way}" for name in ("prince", "present", "rectangle") for way in ("", "-inverse")
+]
+MOST_REGISTERS = 6
+NEAR_BEST = 1
+
+
+def goals_for(name: str) -> Iterator[Goal]:
+    yield from (Goal("gates"), Goal("and"), Goal("depth"))
+    if name not in COMPILED:
+        yield Goal("avr-pair")
+        return
+    freedoms: list[dict[str, str | int]] = [{"free_complements": "both"}, {}]
+    if name.startswith("present"):
+        freedoms.append({"free_complements": "inputs" if name == "present" else "outputs"})
+    if name.startswith("rectangle"):
+        freedoms += [{"mask_difference": difference} for difference in (0, 6, 9, 15)]
+    for freedom, cap, anywhere in product(freedoms, (MOST_REGISTERS, 5), (False, True)):
+        for cost in ("avr-pair", "avr") if freedom in freedoms[:2] else ("avr-pair",):
+            yield Goal(cost, max_registers=cap, any_register=anywhere, **freedom)
+
+
+def find(name: str, goal: Goal, seed: int, rounds: int) -> Entry:
+    sbox = known_sbox(name)
+    steps = rounds * Annealer(sbox, goal).round_steps
+    result = search(sbox, goal, seed=seed, steps=steps, engine="anneal", fresh=True, jobs=1)
+    effort = f"--engine anneal --seed {seed} --steps {steps}"
+    return Entry(result, command_for(name, goal, effort))
+
+
+def command_for(name: str, goal: Goal, effort: str) -> str:
+    return " ".join(["lwcgen sbox search", name, *goal_arguments(goal), "--fresh", effort])
+
+
+def replay(command: str) -> Result:
+    run = CliRunner().invoke(lwcgen, [*shlex.split(command)[1:], "--json"], catch_exceptions=False)
+    return Result.from_json(json.loads(run.stdout))
+
+
+def covers(one: Program, other: Program) -> bool:
+    """Whether `one`, with a `com` for each difference in the masks, is as good in every way."""
+    coms = (one.input_mask ^ other.input_mask).bit_count()
+    coms += (one.output_mask ^ other.output_mask).bit_count()
+    return (
+        (one.in_place or not other.in_place)
+        and one.registers <= other.registers
+        and one.cost + coms <= other.cost
+        and one.pair_cost + 2 * coms <= other.pair_cost
+    )
+
+
+def select(name: str, found: Sequence[Entry]) -> list[Entry]:
+    """The best entry for each goal, and programs near the best that no other one covers."""
+    kept: list[Entry] = []
+    for goal in goals_for(name):
+        costed = [
+            (cost, len(entry.result.circuit.gates), entry)
+            for entry in found
+            if (entry.result.goal == goal or (goal.is_avr and name in COMPILED))
+            and (cost := goal.measure(entry.result.circuit, entry.result.program)) is not None
+        ]
+        costed.sort(key=lambda row: row[:2])
+        varied = name in COMPILED and goal.is_avr
+        slack = NEAR_BEST if goal.cost == "avr-pair" and goal.max_registers == MOST_REGISTERS else 0
+        near = [entry for cost, _, entry in costed if cost <= costed[0][0] + slack]
+        kept += [entry for entry in (near if varied else near[:1]) if entry not in kept]
+    chosen = [entry for entry in kept if entry.result.program is None]
+    programs = [(entry.result.program, entry) for entry in kept if entry.result.program]
+    programs.sort(key=lambda p: (p[0].pair_cost, p[0].cost, p[0].registers, not p[0].in_place))
+    for program, entry in programs:
+        if not any(e.result.program and covers(e.result.program, program) for e in chosen):
+            chosen.append(entry)
+    return chosen
+
+
+def save(name: str, entries: Sequence[Entry]) -> None:
+    plain = Goal().to_json()
+    lines = []
+    for entry in entries:
+        result = entry.result
+        form = "program" if result.program else "circuit"
+        fields = {
+            "command": entry.command,
+            "goal": {k: v for k, v in result.goal.to_json().items() if v != plain[k]},
+            "cost": result.cost,
+            "lower_bound": result.lower_bound,
+            **({"proof": entry.proof} if entry.proof else {}),
+            form: result.to_json()[form],
+        }
+        lines.append(json.dumps(fields, separators=(",", ":")))
+    head = f'"generator": "lwcgen", "format": "{catalogue.FORMAT}", "version": {catalogue.VERSION}'
+    text = "{" + head + ', "entries": [\n' + ",\n".join(lines) + "\n]}\n"
+    write_files({catalogue.FOLDER / f"{name}.json": text})
+
+
+def all_names(names: Sequence[str]) -> Sequence[str]:
+    return names or list(dict.fromkeys([*COMPILED, *known_names()]))
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.option("--proofs", is_flag=True, help="Replay the proofs too, which takes much longer.")
+def check(names: Sequence[str], proofs: bool) -> None:
+    for name in all_names(names):
+        entries = catalogue.entries(known_sbox(name))
+        for entry in entries:
+            stored, again = entry.result, replay(entry.command)
+            if (again.program or again.circuit) != (stored.program or stored.circuit):
+                raise click.ClickException(f"this finds another circuit: {entry.command}")
+            if proofs and entry.proof and replay(entry.proof).lower_bound < stored.lower_bound:
+                raise click.ClickException(f"this proves less than is stored: {entry.proof}")
+        click.echo(f"{name}: {len(entries)} entries found again")
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.option("--first-seed", default=0)
+@click.option("--seeds", default=10, help="How many seeds to try for each goal.")
+@click.option("--rounds", default=1, help="Rounds of annealing for each seed.")
+@click.option("--only", default="", help="A pattern that the goal's options must match.")
+def grow(names: Sequence[str], first_seed: int, seeds: int, rounds: int, only: str) -> None:
+    for name in all_names(names):
+        found = list(catalogue.entries(known_sbox(name)))
+        for goal, seed in product(goals_for(name), range(first_seed, first_seed + seeds)):
+            if re.search(only, " ".join(goal_arguments(goal))):
+                with suppress(NoCircuitError):
+                    found.append(find(name, goal, seed, rounds))
+        save(name, chosen := select(name, found))
+        click.echo(f"{name}: {len(chosen)} entries")
+
+
+if __name__ == "__main__":
+    main()
