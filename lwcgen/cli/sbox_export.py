@@ -1,0 +1,145 @@
+"""`lwcgen sbox export`."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lwcgen.cli.choice import NearestChoice
+from lwcgen.cli.sbox_input import reading_options, show_reading, source_argument
+from lwcgen.cli.sbox_options import effort_options, goal_options
+from lwcgen.errors import InputError
+from lwcgen.files import refuse_foreign, write_files
+from lwcgen.sbox_search import catalogue
+from lwcgen.sbox_search.effort import Effort
+from lwcgen.sbox_search.export import EXPORT_FORMATS, check_request, export_text, format_for
+from lwcgen.sbox_search.export.avr import usable_registers
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.reading import Hints, Reading, read_loaded, source_text
+from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.searching import Search
+from lwcgen.sbox_search.table import SBox
+
+# Up to this size, a circuit fits AVR's registers without being asked to.
+_MOST_BITS_UNCAPPED = 5
+
+
+@click.command("export")
+@source_argument
+@click.option(
+    "--format",
+    "-f",
+    type=NearestChoice(EXPORT_FORMATS),
+    help="avr uses one register set, avr-pair two.  [default: from the name after -o, or c]",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where to write.  [default: standard output]",
+)
+@click.option("--symbol", metavar="NAME", help="The name of the function or module.")
+@click.option(
+    "--registers",
+    metavar="LIST",
+    help="AVR registers to use, those of x0, x1, ... first: r2,r3,r8-r11. Even ones for pairs.",
+)
+@click.option("--inverse", is_flag=True, help="Export the inverse of SBOX.")
+@goal_options
+@effort_options
+@reading_options
+def command(
+    source: str,
+    hints: Hints,
+    format: str | None,
+    output: Path | None,
+    symbol: str | None,
+    registers: str | None,
+    inverse: bool,
+    stated: dict[str, Any],
+    effort: Effort,
+) -> None:
+    """Write a circuit as C, AVR assembly, Python, Verilog, DOT, SVG, LaTeX or JSON.
+
+    SBOX is a result that `lwcgen sbox search` saved, or any S-box. For an S-box the circuit comes
+    from the catalogue, or else from a search, which takes the options of `lwcgen sbox search`.
+    """
+    text = source_text(source)
+    result = _saved_result(text)
+    if result and (inverse or stated or effort != Effort() or hints != Hints()):
+        raise InputError(
+            "a saved result is exported as it is. Leave out the options for searching and "
+            "reading, or give them to `lwcgen sbox search`."
+        )
+    output = None if output == Path("-") else output
+    cost = result.goal.cost if result else stated.get("cost")
+    format = format or (format_for(output, cost) if output else "c")
+    chosen = _parse_registers(registers or "", paired=format == "avr-pair")
+    check_request(format, symbol, chosen)
+    if output:
+        refuse_foreign(output)
+    reading = Reading(result.sbox) if result else read_loaded(source, text, hints)
+    show_reading(reading, err=True)
+    if result is None:
+        sbox = reading.sbox.inverse() if inverse else reading.sbox
+        result = _find(sbox, _goal(sbox, format, chosen, stated), effort)
+    exported = export_text(result, format, symbol=symbol, registers=chosen)
+    click.echo(f"{result.goal.cost} {result.cost}: {result.verdict}", err=True)
+    if output:
+        write_files({output: exported})
+        click.echo(f"Wrote {output}", err=True)
+    else:
+        click.echo(exported, nl=False)
+
+
+def _saved_result(text: str) -> Result | None:
+    if not text.lstrip().startswith("{") or not re.search(r'"(circuit|program)"\s*:', text):
+        return None
+    try:
+        return Result.from_json(json.loads(text))
+    except (RecursionError, ValueError):
+        raise InputError("the saved result is not whole JSON. Save it again.") from None
+
+
+def _parse_registers(text: str, paired: bool) -> list[int]:
+    registers: list[int] = []
+    for item in text.lower().replace(",", " ").split():
+        span = re.fullmatch(r"r?([0-9]{1,2})(?:-r?([0-9]{1,2}))?", item)
+        if not span or int(span[2] or span[1]) < int(span[1]):
+            raise InputError(f"{item[:20]!r} is not a register. Write a list such as r2,r3,r8-r11.")
+        registers += range(int(span[1]), int(span[2] or span[1]) + 1, 2 if paired else 1)
+    return registers
+
+
+def _goal(sbox: SBox, format: str, registers: list[int], stated: dict[str, Any]) -> Goal:
+    """Assembly is searched for by its own cost, within the registers that there are."""
+    if format not in ("avr", "avr-pair") or "gates" in stated:
+        return Goal(**stated)
+    stated = {"cost": format, **stated}
+    is_large = max(sbox.inputs, sbox.outputs) > _MOST_BITS_UNCAPPED
+    if Goal(**stated).is_avr and (registers or is_large):
+        cap = len(registers or usable_registers(paired=format == "avr-pair"))
+        stated = {"max_registers": cap, **stated}
+    return Goal(**stated)
+
+
+def _find(sbox: SBox, goal: Goal, effort: Effort) -> Result:
+    stored = (entry.result for entry in catalogue.entries(sbox))
+    is_stored = any(
+        result.goal.cost == goal.cost and goal.measure(result.circuit, result.program) is not None
+        for result in stored
+    )
+    if is_stored and effort == Effort():
+        effort = replace(effort, timeout=0)
+    search = Search(sbox, goal, effort)
+    if not effort.is_nil:
+        limit = f" for up to {effort.seconds:g} s" if effort.steps is None else ""
+        click.echo(f"Searching{limit}; Ctrl-C exports the best so far.", err=True)
+    with suppress(KeyboardInterrupt):
+        search.run()
+    return search.result()

@@ -1,0 +1,135 @@
+"""Writes a search result as source code, a drawing or JSON."""
+
+from collections.abc import Sequence
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lwcgen.errors import InputError, unknown_choice
+from lwcgen.files import write_files
+from lwcgen.sbox_search.builder import tidy
+from lwcgen.sbox_search.export import avr, diagram, notation
+from lwcgen.sbox_search.export.banner import banner
+from lwcgen.sbox_search.export.symbols import check_symbol, default_symbol
+from lwcgen.sbox_search.result import Result
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+__all__ = ["EXPORT_FORMATS", "export_file", "export_text"]
+
+_TEMPLATES = {
+    "c": "function.c",
+    "h": "function.c",
+    "avr": "function.S",
+    "avr-pair": "function.S",
+    "python": "function.py",
+    "verilog": "module.v",
+    "dot": "graph.dot",
+    "svg": "diagram.svg",
+    "tikz": "diagram.tex",
+    "latex": "equations.tex",
+}
+EXPORT_FORMATS = (*_TEMPLATES, "json")
+
+_SUFFIXES = {
+    ".c": "c",
+    ".h": "h",
+    ".s": "avr",
+    ".py": "python",
+    ".v": "verilog",
+    ".sv": "verilog",
+    ".dot": "dot",
+    ".gv": "dot",
+    ".svg": "svg",
+    ".tikz": "tikz",
+    ".tex": "latex",
+    ".json": "json",
+}
+# TeX cannot measure a wider picture.
+_MOST_TIKZ_GATES = 400
+
+
+def export_text(
+    result: Result, format: str, *, symbol: str | None = None, registers: Sequence[int] = ()
+) -> str:
+    """`result` in one of EXPORT_FORMATS.
+
+    `symbol` names the function or module. `registers` are the AVR registers to compute in, those
+    of x0, x1, ... first; for `avr-pair`, the even register of each pair.
+    """
+    check_request(format, symbol, registers)
+    if format == "json":
+        return result.dumps()
+    found = result.circuit
+    circuit = tidy(found.gates, found.inputs, found.outputs, found.input_mask, found.output_mask)
+    fields: dict[str, Any] = {
+        "format": format,
+        "symbol": symbol or default_symbol(result.sbox),
+        "sbox": result.sbox,
+        "circuit": circuit,
+        "banner": banner(result),
+    }
+    if format in ("avr", "avr-pair"):
+        function = avr.function(result, paired=format == "avr-pair", registers=registers)
+        fields |= {"function": function, "banner": banner(result, function.program)}
+    elif format in ("svg", "tikz"):
+        if format == "tikz" and len(circuit.gates) > _MOST_TIKZ_GATES:
+            raise InputError(
+                f"TeX cannot draw {len(circuit.gates)} gates; the limit is {_MOST_TIKZ_GATES}. "
+                "Export to svg."
+            )
+        fields["drawing"] = diagram.draw(circuit)
+    return _environment().get_template(f"{_TEMPLATES[format]}.j2").render(fields)
+
+
+def export_file(
+    result: Result,
+    path: str | PathLike[str],
+    format: str | None = None,
+    *,
+    symbol: str | None = None,
+    registers: Sequence[int] = (),
+) -> None:
+    """Write `export_text` to `path`, whose suffix gives the format unless `format` does."""
+    format = format or format_for(Path(path), result.goal.cost)
+    write_files({Path(path): export_text(result, format, symbol=symbol, registers=registers)})
+
+
+def format_for(path: Path, cost: str | None) -> str:
+    """The format that a file's suffix stands for. Assembly is paired if the cost is."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"the name {path.name!r} does not show the format. Give --format, or end it in one "
+            f"of {', '.join(_SUFFIXES)}."
+        )
+    format = _SUFFIXES[path.suffix.lower()]
+    return "avr-pair" if format == "avr" and cost == "avr-pair" else format
+
+
+def check_request(format: str, symbol: str | None, registers: Sequence[int]) -> None:
+    """Raise for the faults that show before there is a circuit."""
+    if format not in EXPORT_FORMATS:
+        raise unknown_choice("format", format, EXPORT_FORMATS)
+    if symbol is not None:
+        check_symbol(symbol, format)
+    if registers and format not in ("avr", "avr-pair"):
+        raise InputError(f"the format {format} has no registers. Use avr or avr-pair.")
+    avr.check_registers(registers, paired=format == "avr-pair")
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+    environment = Environment(
+        loader=PackageLoader("lwcgen", "templates/sbox"),
+        autoescape=select_autoescape(["svg.j2"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= notation.FILTERS
+    return environment

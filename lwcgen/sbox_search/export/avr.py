@@ -1,0 +1,100 @@
+"""Puts a two-operand program into AVR registers, inside a function that C can call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lwcgen.errors import InputError, VerificationError
+from lwcgen.regalloc.gates import lower
+from lwcgen.sbox_search.builder import Builder
+from lwcgen.sbox_search.goal import DEFAULT_GATES
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.result import Result
+
+_CALLEE_SAVED = (*range(2, 18), 28, 29)
+# The cheapest first. Z, in r30 and r31, points at the data.
+_BY_PRICE = (*range(18, 28), 0, 1, *_CALLEE_SAVED)
+
+
+@dataclass(frozen=True)
+class Function:
+    """`inputs` and `outputs` name the registers that hold x0, x1, ... and y0, y1, ...."""
+
+    program: Program
+    load: list[str]
+    body: list[str]
+    store: list[str]
+    inputs: list[str]
+    outputs: list[str]
+
+
+def usable_registers(paired: bool) -> list[int]:
+    return [register for register in _BY_PRICE if not paired or register % 2 == 0]
+
+
+def check_registers(registers: Sequence[int], paired: bool) -> None:
+    for register in registers:
+        if register not in usable_registers(paired):
+            allowed = "even registers from r0 to r28" if paired else "r0 to r29"
+            raise InputError(f"r{register} cannot hold a bit of the S-box. Use {allowed}.")
+        if registers.count(register) > 1:
+            raise InputError(f"r{register} is listed twice. List each register once.")
+
+
+def function(result: Result, *, paired: bool, registers: Sequence[int] = ()) -> Function:
+    offered = list(registers) or usable_registers(paired)
+    program = _program(result, len(offered))
+    numbers = sorted({*range(program.inputs), *(dest for _, dest, _ in program.instructions)})
+    if len(numbers) > len(offered):
+        unit = "register pairs" if paired else "registers"
+        raise InputError(
+            f"the program needs {len(numbers)} {unit}, and {len(offered)} are free. Search with "
+            f"--cost {'avr-pair' if paired else 'avr'} --max-registers {len(offered)}."
+        )
+    home = dict(zip(numbers, offered, strict=False))
+    halves = (0, 1) if paired else (0,)
+    body = []
+    for op, dest, source in program.instructions:
+        if source is None:
+            body += [_line(op, f"r{home[dest] + half}") for half in halves]
+        elif op == "mov" and paired:
+            body.append(_line("movw", f"r{home[dest]}", f"r{home[source]}"))
+        else:
+            body += [_line(op, f"r{home[dest] + h}", f"r{home[source] + h}") for h in halves]
+
+    def spread(planes: Sequence[int]) -> list[tuple[int, int]]:
+        return list(enumerate(home[plane] + half for plane in planes for half in halves))
+
+    def named(planes: Sequence[int]) -> list[str]:
+        return [":".join(f"r{home[plane] + half}" for half in halves[::-1]) for plane in planes]
+
+    used = [register for _, register in spread(numbers)]
+    saved = [register for register in used if register in _CALLEE_SAVED]
+    load = [_line("push", f"r{register}") for register in saved]
+    load.append(_line("movw", "r30", "r24"))
+    load += [_line("ldd", f"r{r}", f"Z+{at}") for at, r in spread(range(program.inputs))]
+    store = [_line("std", f"Z+{at}", f"r{r}") for at, r in spread(program.outputs)]
+    store += [_line("pop", f"r{register}") for register in reversed(saved)]
+    store += [_line("clr", "r1")] * (1 in used) + ["ret"]
+    return Function(
+        program, load, body, store, named(range(program.inputs)), named(program.outputs)
+    )
+
+
+def _program(result: Result, registers: int) -> Program:
+    """The result's own program if it fits, or else one lowered from its circuit."""
+    if result.program is not None and result.program.registers <= registers:
+        return result.program
+    circuit = result.circuit
+    builder, names = Builder(circuit.inputs, DEFAULT_GATES, share=False), dict[str, str]()
+    builder.replay(circuit.gates, names)
+    outputs = [names.get(name, name) for name in circuit.outputs]
+    plain = builder.finish(outputs, circuit.input_mask, circuit.output_mask)
+    # The function stores each output from wherever it ends, so none need be moved into place.
+    program = lower(plain, in_place=False, max_registers=registers) or lower(plain, in_place=False)
+    if program is None or not program.computes(result.sbox):
+        raise VerificationError("the lowered program does not compute the table.")
+    return program
+
+
+def _line(mnemonic: str, *operands: str) -> str:
+    return f"{mnemonic:<6}{', '.join(operands)}"
