@@ -53,6 +53,9 @@ SOURCE_CODE = {
         int main(void) {{ for (int i = 15; i >= 0; i--) {{
             printf("%d {{1,2,3,4}}", i % 4); }} }}""",
     "c++": f"constexpr std::array<std::uint8_t, 16> kS{{{{{HEX}}}}};",
+    "c++-casts": f"char s[] = {{{each('static_cast<char>({})')}}};",
+    "c-beside-buffers": f"int a = b % 3; int s[] = {{{DEC}}}; char z[8] = {{0,0,0,0,0,0,0,0}};",
+    "scheme": f"(define s (vector {each('{}', ' ')}))",
     "c++-vector": f"std::vector<int> s {{{DEC}}};",
     "c#": f"static readonly byte[] S = new byte[16] {{ {each('{:02}')} }};",
     "java": f"private static final byte[] S = {{ {each('(byte) 0x{:02x}')} }};",
@@ -96,6 +99,8 @@ SOURCE_CODE = {
     "haskell-clauses": "s :: Int -> Int\n" + lines("s {x} = {}"),
     "lisp": f"; 4 bits\n(defparameter *s* #({each('#x{:X}', ' ')}))",
     "fortran": f"integer :: s(0:15) = (/ {DEC} /) ! 16 entries",
+    "fortran-data": f"DATA S /{DEC}/",
+    "elixir": f"@s <<{DEC}>>",
     "pascal": f"const S: array[0..15] of Byte = ({each('${:02X}')});",
     "basic": f"Dim S() As Byte = {{{each('&H{:X}')}}}",
     "ada": f"S : constant Table := ({each('16#{:X}#')});",
@@ -125,6 +130,7 @@ HARDWARE = {
     + lines("{x}: s = {};")
     + "default: s = 4'bxxxx; endcase endfunction",
     "verilog-ternary": "assign y =\n" + lines("(x == 4'd{x}) ? 4'd{} :", PRESENT[:15]) + "4'd2;",
+    "verilog-delay": "case (x)\n" + lines("{x}: {{a, b, c, d}} <= #1 4'h{:x};") + "endcase",
     "readmemh": "// 16 words\n" + lines("{:x}"),
     "vhdl-array": "type rom is array (0 to 15) of std_logic_vector(3 downto 0);\n"
     f"constant S : rom := ({VHDL_HEX}); -- 16",
@@ -173,6 +179,11 @@ PLAIN = {
     "r-csv": '"","x"\n' + "".join(f'"{x + 1}",{y}\n' for x, y in enumerate(PRESENT)),
     "exponents": "x;y\n" + lines("{x:.1E};{:.1E}"),
     "total-row": f"x {INDEX}\nS {BARE}\nTotal {BARE[::-1]}",
+    "sentence": f"The S-box is {each('{:X}')}.",
+    "named-f": f"f = {BARE}",
+    "prefixed-groups": "0xC56B 0x90AD 0x3EF8 0x4712",
+    "rows-run-together": f"x {INDEX} S[x] {BARE}",
+    "columns-in-turn": "x\n" + lines("{x:X}") + "S(x)\n" + lines("{:X}"),
     "colon-pairs": lines("{x}: {}"),
     "outputs-first": "output,input\n" + lines("{},{x}"),
     "letter-columns": "a,b\n" + lines("{x},{}"),
@@ -243,6 +254,16 @@ LARGER = {
 def test_other_sizes(form):
     text, table = LARGER[form]
     assert read_sbox(text).sbox.table == table
+
+
+def test_hex_string_may_be_stated_to_run_backwards():
+    assert read_sbox("0x21748FE3DA09B65C", Hints(packed="low-first")).sbox.table == PRESENT
+
+
+def test_des_rows_in_one_list():
+    assert (
+        read_sbox(str([y for row in DES_ROWS for y in row]), Hints(rows="outer")).sbox.table == DES
+    )
 
 
 def test_binary_digits_give_the_output_size():

@@ -69,7 +69,7 @@ def _exists(path: str) -> bool:
 
 def _refuse_stray_word(word: str) -> None:
     """An argument with few digits was meant as a file or a name, not as a table."""
-    if len(word) > 300 or re.search(r"[\n,;=&|\[({]", word):
+    if len(word) > 300 or re.search(r"[\n,;=&|\[({<]", word):
         return
     if re.search(r"^[^\s]*[/\\]|\.[A-Za-z]\w*$", word):
         raise InputError(f"there is no file {printable(word, 200)}. Check the path.")

@@ -8,7 +8,7 @@ from lwcgen.errors import InputError
 from lwcgen.sbox_search.reading import entries
 from lwcgen.sbox_search.reading.cells import Cell, read_cell
 from lwcgen.sbox_search.reading.declarations import Declaration, declaration_before
-from lwcgen.sbox_search.reading.grids import flatten, read_grid, refuse_ragged
+from lwcgen.sbox_search.reading.grids import flatten, read_flat, read_grid, refuse_ragged
 from lwcgen.sbox_search.reading.model import Found, Hints, Reading, faulty
 from lwcgen.sbox_search.reading.tokens import CONDITIONAL, NUMBER, Code, Token, spell
 
@@ -17,8 +17,10 @@ _TYPE = (
     r"(?:un)?signed|std_logic_vector|bitvecval)\d*(?:_[tc])?)"
 )
 _SIGNED = rf"(?:[-+] )?{NUMBER}"
+_CAST = rf"(?:{_TYPE}|static_cast < {_TYPE} >)"
 _VALUE = re.compile(
-    rf"(?:\( {_TYPE} \) )?(?:{_SIGNED}|(?:{_TYPE} )?\( {_SIGNED} \)|{_TYPE} \( {NUMBER} , \S+ \))"
+    rf"(?:\( {_TYPE} \) )?(?:{_SIGNED}|(?:{_CAST} )?\( {_SIGNED} \)|{_TYPE} {{ {NUMBER} }}|"
+    rf"{_TYPE} \( {NUMBER} , \S+(?: bits)? \))"
     r"(?: as \w+| \. to\w+(?: \( \))?)?",
     re.IGNORECASE,
 )
@@ -153,7 +155,7 @@ def _cells(tokens: list[Token], place: int) -> list[Cell]:
             return [Cell("-" + cell.text, cell.line, cell.place)]
         return [cell]
     cells: list[Cell] = []
-    for token in tokens:
+    for token in tokens[tokens[0].text in ("list", "vector") :]:
         text = token.text if token.quoted is None else token.quoted
         cell = token.number or read_cell(text, token.line, place + len(cells))
         if not token.number and (not cell.digits or len(cell.digits) > 8):
@@ -236,7 +238,7 @@ def _read(literal: _Literal, declared: Declaration, line: int, hints: Hints) -> 
             paired = entries.read_pairs(rows[0], rows[1], hints, bases)
             return paired.noting("The first row gives the inputs.")
     read = partial(entries.read_values, cells, bases=bases)
-    reading = _read_rows(rows, read, declared, hints) if rows else read(hints)
+    reading = _read_rows(rows, read, declared, hints) if rows else read_flat(read, hints)
     if cells != written and not literal.default:
         reading = reading.noting("Negative entries are read as signed bytes.")
     if declared.order == "packed":

@@ -12,7 +12,7 @@ from lwcgen.sbox_search.reading.tokens import NUMBER, Code
 
 _N = rf"{NUMBER}\d+"
 _KEYS = rf"(?P<keys>{_N}(?: (?:,|\||: case) {_N}){{0,127}}|default|others|_|else)"
-_TARGET = r"(?:\w+ \. )?(?P<target>\w+)(?: \[ [^\]]{1,30} \])?"
+_TARGET = r"(?:(?:\w+ \. )?(?P<target>\w+)(?: \[ [^\]]{1,30} \])?|\{ [^{};]{1,200} \})"
 _VALUE = rf"(?:\( \w+ \) )?(?P<value>{_N})(?! (?:[-+*/^&?.]|<<|>|\| (?!\S+ ->)))(?!\d)"
 _RESULT = rf"(?:return |{_TARGET} (?:=|<=|:=) )"
 _TEST = rf"(?:\( )?\w+ ==? {_KEYS}(?: \))?"

@@ -12,7 +12,7 @@ C_RULE = 0
 
 _MAX_NUMERAL_CHARACTERS = 1100
 _HEX = r"[0-9a-f][0-9a-f_]*?"
-_TYPE = r"(?:_?(?:[ui](?:8|16|32|64|128|size)|u?l{0,2}|l{1,2}u|u?y|us|n)|\.u(?:\(\d+\.w\))?)"
+_TYPE = r"(?:[_']?(?:[ui](?:8|16|32|64|128|size)|u?l{0,2}|l{1,2}u|u?y|us|n)|\.u(?:\(\d+\.w\))?)"
 _NOTATIONS = [
     (re.compile(pattern, re.ASCII), base)
     for pattern, base in (

@@ -47,7 +47,8 @@ def _head(code: Code, end: int) -> list[Token]:
     tokens, start = code.tokens, end
     while start and end - start < _LONGEST_DECLARATION:
         previous, current = tokens[start - 1], tokens[start]
-        joined = previous.text in (*_ASSIGNMENTS, "(", ":") or current.text in ("=", ":=", "{")
+        joined = previous.text in (*_ASSIGNMENTS, "(") or current.text in ("=", ":=", "{")
+        joined |= previous.text == ":" and start == end
         if previous.text in (";", "{", "}", CONDITIONAL) or (
             previous.line != current.line and not joined
         ):

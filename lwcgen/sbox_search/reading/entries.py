@@ -76,8 +76,9 @@ def read_words(cells: Sequence[Cell], hints: Hints) -> Reading:
         return read_values(cells, hints)
     digits, lengths = "".join(groups), set(map(len, groups))
     if len(cells) == 1:
-        return read_hex_string(digits, hints)
-    all_bits = all(cell.value(2) is not None and len(cell.digits) <= MAX_BITS for cell in cells)
+        reading = read_hex_string(digits, hints)
+        return backwards(reading) if hints.packed == "low-first" else reading
+    all_bits = all(re.fullmatch("(0[bB])?[01]{1,8}", cell.text) for cell in cells)
     grouped = min(lengths) >= 3 and max(lengths) >= 4 and not all_bits
     paired = lengths == {2} and is_permutation([int(digit, 16) for digit in digits])
     if (grouped or paired) and hints.base in (None, 16) and not could_be_permutation(cells):

@@ -55,6 +55,15 @@ def read_grid(
     return placed.noting(f"The {hints.rows} input bits choose the row.")
 
 
+def read_flat(read: Callable[[Hints], Reading], hints: Hints) -> Reading:
+    """A plain list has no rows, but programs often keep DES's four in one."""
+    if hints.rows == "bottom":
+        raise InputError("--rows bottom needs a grid. Put each row on a line of its own.")
+    return (
+        read_grid(read, hints, height=4, in_doubt=False) if hints.rows == "outer" else read(hints)
+    )
+
+
 def _doubt(read: Callable[[Hints], Reading], hints: Hints, height: int, first_row: str) -> str:
     pick = f"pick one row with --name, such as --name '{first_row}'" if first_row else ""
     if not is_power_of_two(height) and pick:

@@ -10,7 +10,7 @@ from lwcgen.errors import InputError
 from lwcgen.sbox_search.reading import entries
 from lwcgen.sbox_search.reading.cells import Cell
 from lwcgen.sbox_search.reading.entries import could_be_permutation, counts_up, is_power_of_two
-from lwcgen.sbox_search.reading.grids import Rows, flatten, read_grid, refuse_ragged
+from lwcgen.sbox_search.reading.grids import Rows, flatten, read_flat, read_grid, refuse_ragged
 from lwcgen.sbox_search.reading.lines import (
     INPUT_LABEL,
     Row,
@@ -33,6 +33,9 @@ def find_plain_tables(text: str) -> list[Found]:
                 last.rows.extend(section.rows)  # The header again, after a page break.
                 continue
         sections.append(section)
+    if len(sections) > 1 and _is_inputs_alone(sections[0]):
+        # A PDF's columns are copied one after the other.
+        return _indexed([Row(s.heading, flatten([row.cells for row in s.rows])) for s in sections])
     found = [table for section in sections for table in tables_in(section)]
     # A lone number among prose is a page number or a year.
     return [table for table in found if table.entries != 1] or found[:1]
@@ -46,8 +49,8 @@ def tables_in(section: Section) -> list[Found]:
         # Columns headed a, b, ..., which look like hex digits.
         header, rows = [cell.text for cell in first], rows[1:]
     title = header[0] if len(header) == 1 else " ".join(section.heading.split())
-    if INPUT_LABEL.fullmatch(title) and _is_index([row.cells for row in rows]):
-        message = f"line {section.line}: the column '{title}' has inputs, but none has outputs."
+    if _is_inputs_alone(section):
+        message = f"line {section.line}: the column '{header[0]}' has inputs, but none has outputs."
         return [faulty("", section.line, f"{message} Add a column of outputs.")]
     return (
         _bit_columns(rows, header)
@@ -58,11 +61,14 @@ def tables_in(section: Section) -> list[Found]:
     )
 
 
-def _is_index(grid: Rows) -> bool:
-    """Whether a lone column counts up, sorted as numbers or as text."""
-    texts = [cell.text for cell in flatten(grid)]
-    in_order = counts_up(flatten(grid)) or texts == sorted(map(str, range(len(texts))))
-    return len(texts) == len(grid) > 1 and in_order
+def _is_inputs_alone(section: Section) -> bool:
+    """Whether a section is one column, headed as inputs and sorted as numbers or as text."""
+    cells = flatten([row.cells for row in section.rows])
+    header = split_heading(section.heading)
+    if len(header) > 1 or not INPUT_LABEL.fullmatch(header[0]):
+        return False
+    as_text = [cell.text for cell in cells] == sorted(map(str, range(len(cells))))
+    return len(cells) == len(section.rows) > 1 and (as_text or counts_up(cells))
 
 
 def _with_letter_labels(rows: list[Row]) -> list[Row]:
@@ -270,13 +276,13 @@ def _list(rows: list[Row], name: str) -> Found:
     read_all = partial(entries.read_words, cells)
     count = 0 if len(cells[0].text) > 4 else len(cells)
     if len(rows) == 1 or not all(len(row) >= 4 or is_table_word(row[0]) for row in grid):
-        return Found(name, rows[0].line, read_all, entries=count)
+        return Found(name, rows[0].line, partial(read_flat, read_all), entries=count)
     parts = tuple(Found("", row.line, partial(entries.read_words, row.cells)) for row in rows)
 
     def read(hints: Hints) -> Reading:
         in_doubt = all(map(_is_whole, grid))
-        if not in_doubt and not hints.rows:
-            return read_all(hints)
+        if hints.rows == "outer" or not (in_doubt or hints.rows):
+            return read_flat(read_all, hints)
         first_row = f"line-{rows[0].line}"
         return read_grid(read_all, hints, height=len(rows), in_doubt=in_doubt, first_row=first_row)
 

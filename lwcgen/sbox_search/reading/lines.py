@@ -105,11 +105,22 @@ def _record(line: str, number: int, heading: str) -> list[Row]:
 
 def _rows(line: str, number: int) -> list[Row]:
     """One row, or one for each pair of a line such as `0 -> 12, 1 -> 5`."""
+    if line.endswith(("/", ">>")):
+        line = re.sub("/|<<", " = ", line, count=1)  # Fortran's DATA, and Erlang's binaries.
     line = _REMARK.sub("", _APPLIED.sub(r" \1->", line.removeprefix("- ")))
     pairs = _PAIR.findall(line)
     several = len(pairs) > 1 and not re.search(r"\d", _PAIR.sub("", line))
-    rows = (_row(part, number) for part in (map(" ".join, pairs) if several else [line]))
-    return [row for row in rows if row]
+    parts = map(" ".join, pairs) if several else _split_run_on(line)
+    return [row for part in parts if (row := _row(part, number))]
+
+
+def _split_run_on(line: str) -> list[str]:
+    """The rows of `x 0 1 2 3 S(x) 2 0 3 1`, which a PDF's copy has run together."""
+    words = line.split()
+    half = len(words) // 2
+    if half < 5 or not INPUT_LABEL.fullmatch(words[0]) or _is_value(words[half]):
+        return [line]
+    return [" ".join(words[:half]), " ".join(words[half:])]
 
 
 def _row(line: str, number: int) -> Row | None:
@@ -142,7 +153,7 @@ def _row(line: str, number: int) -> Row | None:
 
 
 def _words(text: str) -> list[str]:
-    text = re.sub(r"-{1,3}>", " ", text).strip(" \"';,.")
+    text = re.sub(r"-{1,3}>", " ", text).strip(" \"';,./<")
     if text[:1] + text[-1:] in ("[]", "{}", "()"):
         text = text[1:-1]
     words = [word.strip("'") for word in _WORD.findall(text)]
@@ -156,13 +167,23 @@ def _words(text: str) -> list[str]:
 def _split_label(line: str) -> tuple[str, str]:
     """Where a separator ends a name, numbers before it belong to the name: `Serpent 3: ...`."""
     for separator in "[:=]", "[,;|\t]":
-        head, *rest = re.split(separator, line.lstrip('|,;\t "'), maxsplit=1)
-        words = _words(head)
-        if rest and re.fullmatch("[a-fA-F]{3,7}", head) and not re.match(r"\W*\w{3,4}\b", rest[0]):
-            return head, rest[0]  # A name such as ACE.
-        if rest and sum(map(_is_value, words)) <= 1 and not all(map(_is_value, words)):
-            return head.strip(" \"'`*|"), rest[0]
+        head, *rest = re.split(f"(?={separator})", line.lstrip('|,;\t "'), maxsplit=1)
+        if rest and _is_label(head, rest[0]):
+            return head.strip(" \"'`*|"), rest[0][1:]
     return "", line
+
+
+def _is_label(head: str, rest: str) -> bool:
+    """`rest` starts with the separator that ends `head`."""
+    words, following = _words(head), _words(rest)
+    is_name = len(words) == 1 and words[0].isalpha() and len(following) >= 4
+    if is_name and (rest[0] == "=" or len(words[0]) > max(len(following[0]), 2)):
+        return True  # ACE, or the f of `f = ...`, is no hex number.
+    values = sum(map(_is_value, words))
+    is_one_short = len(following) > 1 and (len(following) + 1).bit_count() == 1
+    if values == 1 and _is_value(words[-1]) and rest[0] == "," and is_one_short:
+        return False  # "The S-box is C, 5, 6, ..."
+    return values <= 1 and values < len(words)
 
 
 def _is_value(word: str) -> bool:

@@ -10,6 +10,7 @@ from lwcgen.sbox_search.reading.forms import SBOX_NAME
 from lwcgen.sbox_search.reading.model import Found, Hints, Reading, printable
 
 _MOST_NAMES_SHOWN = 20
+_MOST_TABLES_TRIED = 200
 
 
 def pick_one(tables: Sequence[Found], hints: Hints) -> Reading:
@@ -19,17 +20,30 @@ def pick_one(tables: Sequence[Found], hints: Hints) -> Reading:
     if len(tables) == 1:
         return replace(tables[0].read(hints), name=printable(tables[0].name, 80))
     tables = _with_distinct_names(tables)
+    if len(tables) > _MOST_TABLES_TRIED:
+        raise _several(tables)
     readings = [_attempt(table, hints) for table in tables]
-    valid = [reading for reading in readings if reading]
-    invalid = [table for table, reading in zip(tables, readings, strict=True) if not reading]
-    if len({reading.sbox for reading in valid}) == 1:
-        sure = bool(SBOX_NAME.search(valid[0].name))
-        if not any(_may_be_meant(table, sure) for table in invalid):
-            skipped = [f"Passed over {_names(invalid)}: no S-box table."] if invalid else []
-            return valid[0].noting(*skipped)
-    raise InputError(
+    # An array of zeros beside a table is a buffer.
+    valid = [reading for reading in readings if reading and len(set(reading.sbox.table)) > 1]
+    has_sbox_name = any(SBOX_NAME.search(reading.name) for reading in valid)
+    meant = [
+        table
+        for table, reading in zip(tables, readings, strict=True)
+        if (reading in valid if reading else _may_be_meant(table, has_sbox_name))
+    ]
+    if len(meant) == len(valid) and len({reading.sbox for reading in valid}) == 1:
+        others = [table for table in tables if table not in meant]
+        return valid[0].noting(*[f"Passed over {_names(others)}."] * bool(others))
+    if len(meant) == 1:
+        return _read_named(meant[0], hints)
+    raise _several(meant or tables)
+
+
+def _several(tables: Sequence[Found]) -> InputError:
+    likeliest = min(tables, key=lambda table: (not SBOX_NAME.search(table.name), len(table.name)))
+    return InputError(
         f"found {len(tables)} tables: {_names(tables)}. Pick one with --name, such as "
-        f"--name '{tables[0].name}'."
+        f"--name '{likeliest.name}'."
     )
 
 

@@ -12,7 +12,8 @@ NUMBER = "\u00a7"
 CONDITIONAL = "#if"
 
 # Comment marks of all the languages at once. Where one is an operator instead (% or --), losing
-# the rest of that line costs at most a bracket, so brackets need not balance.
+# the rest of that line costs at most a bracket, so brackets need not balance. A Verilog delay
+# (y <= #1 ...) is dropped like a comment.
 _TOKEN = re.compile(
     r"""
     (?P<conditional>^[ \t]*\#(?:if|ifdef|ifndef|else|elif|endif)\b[^\n]*)
@@ -20,14 +21,16 @@ _TOKEN = re.compile(
   | (?P<comment>
         /\*.*?(?:\*/|\Z) | \(\*\s.*?(?:\*\)|\Z) | \{-\s.*?(?:-\}|\Z) | --\[\[.*?(?:\]\]|\Z)
       | ^[ \t]*\"\"\".*?(?:\"\"\"|\Z) | ^[ \t]*'''.*?(?:'''|\Z) | ^[ \t]*%\{.*?(?:%\}|\Z)
-      | (?://|\#(?![xb][0-9a-f]+\b|\()|(?<![\w)\]])(?:--|%|!\s)|^[ \t]*;|;;[ ])[^\n]*
+      | (?<==)[ ]*\#\d+(?=[ ])
+      | (?://|\#(?![xb][0-9a-f]+\b|\()|(?<![\w)\]])(?:--|%(?![ ]?\w+[;),])|!\s))[^\n]*
+      | (?:^[ \t]*;|;;[ ])[^\n]*
       | \.\.\.[ \t]*$ | \\$
     )
   | (?P<word>
         \d{0,4}[ ]?(?<![a-z_])'s?[bodh][ ]?[0-9a-fxz?_]+(?![\w'])
       | \d+\#[0-9a-f_]+\#? | (?:\$|&[hb]|\#[xb])[0-9a-f]+\b
       | \d(?:\.\d+)?e\+\d+ | \d+\.\d*(?![\w.])
-      | (?:\d\w*|"[hb]\w+")\.U(?:\(\d+\.W\))?(?!\w) | 0[xb]\w+(?:'\w+)+
+      | (?:\d\w*|"[hb]\w+")\.U(?:\(\d+\.W\))?(?!\w) | 0[xb]\w+(?:'\w+)+ | \d+'[ui]\d+
       | \d*[xzb]"[0-9a-f_]+" | [xzb]'[0-9a-f]+' | '\\\w{1,3}'
     )
   | (?P<string>
