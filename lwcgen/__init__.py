@@ -1,1 +1,36 @@
-"""Generates fast, verified AVR assembly for lightweight block ciphers."""
+"""Generates fast, verified AVR assembly for lightweight block ciphers.
+
+The public API is what `__all__` names here and in `lwcgen.sbox_search`. The rest may change.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from lwcgen.errors import (
+    InputError,
+    LwcgenError,
+    MissingToolError,
+    NothingFitsError,
+    VerificationError,
+)
+
+if TYPE_CHECKING:
+    from lwcgen.building import Build, build
+
+__all__ = [
+    "Build",
+    "InputError",
+    "LwcgenError",
+    "MissingToolError",
+    "NothingFitsError",
+    "VerificationError",
+    "build",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the compiler on first use, so that the S-box tools start without it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'lwcgen' has no attribute {name!r}")
+    from lwcgen import building
+
+    return getattr(building, name)

@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
-from lwcgen.errors import LwcgenError
+from lwcgen.errors import LwcgenError, unknown_choice
 
 # Imported on use, so that `build` never pays for the solvers that `sbox` loads.
 _COMMANDS = {
+    "build": "lwcgen.cli.build",
+    "list": "lwcgen.cli.list",
     "sbox": "lwcgen.cli.sbox",
 }
 
@@ -19,7 +21,9 @@ class _Lwcgen(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            return None
+            if ctx.resilient_parsing:
+                return None
+            raise unknown_choice("command", cmd_name, _COMMANDS)
         command: click.Command = import_module(_COMMANDS[cmd_name]).command
         return command
 

@@ -46,6 +46,16 @@ def link(sources: Mapping[str, str], part: Part, flags: Sequence[str] = ()) -> I
         return Image(Path(folder, "image.bin").read_bytes(), symbols)
 
 
+def require_tools(part: Part) -> None:
+    """Raises unless code for `part` can be linked and simulated."""
+    try:
+        link({"probe.S": "ret\n"}, part)
+    except VerificationError as error:
+        raise MissingToolError(f"avr-gcc cannot link ({error}). {INSTALL_HINT}") from None
+    with tempfile.TemporaryDirectory(prefix="lwcgen-") as folder:
+        simavr_driver(Path(folder))
+
+
 def simavr_driver(fallback_folder: Path) -> Path:
     """The compiled driver: from the cache, or in `fallback_folder` if that cannot be written."""
     compiler = shlex.split(os.environ.get("CC") or "cc")

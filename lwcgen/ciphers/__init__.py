@@ -1,0 +1,45 @@
+"""The built-in cipher models, one module a family, and their known answers."""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lwcgen.ciphers import led, prince, rectangle, speck
+from lwcgen.errors import unknown_choice
+from lwcgen.ir.cipher import Cipher
+
+CIPHERS: dict[str, Cipher] = {
+    cipher.name: cipher for family in (prince, led, rectangle, speck) for cipher in family.VARIANTS
+}
+_MAIN_VARIANTS = {"led": "led-128", "rectangle": "rectangle-128", "speck": "speck-64-128"}
+
+
+class KnownAnswer(NamedTuple):
+    key: bytes
+    plaintext: bytes
+    ciphertext: bytes
+
+
+def find_cipher(name: str) -> Cipher:
+    """Case and punctuation do not matter, and a family's name means its main variant."""
+    names = {**{known: known for known in CIPHERS}, **_MAIN_VARIANTS}
+    for spelling, known in names.items():
+        if _letters_and_digits(spelling) == _letters_and_digits(name):
+            return CIPHERS[known]
+    raise unknown_choice("cipher", name, CIPHERS)
+
+
+def known_answers(cipher: Cipher) -> list[KnownAnswer]:
+    """Vectors from outside lwcgen; the files credit each one. Other ciphers have none."""
+    if cipher.name not in CIPHERS:
+        return []
+    path = Path(__file__).with_name("vectors") / f"{cipher.name}.json"
+    return [
+        KnownAnswer(*(bytes.fromhex(vector[part]) for part in KnownAnswer._fields))
+        for vector in json.loads(path.read_text(encoding="utf-8"))["vectors"]
+    ]
+
+
+def _letters_and_digits(name: str) -> str:
+    return re.sub(r"[-_/ ]", "", name.lower())

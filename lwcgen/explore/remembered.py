@@ -1,0 +1,38 @@
+"""Remembers which recipe a search chose, so that a repeated build need not search again."""
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import lwcgen
+from lwcgen.compiler import Compiled, Compiler
+from lwcgen.explore.choose import choose
+from lwcgen.files import cache_directory, replace_files
+from lwcgen.job import Budget, Job
+from lwcgen.recipe import Recipe
+
+
+def best_build(job: Job, budget: Budget) -> Compiled:
+    """The same with or without the cache, which holds a recipe and never code or keys."""
+    request = repr((vars(job) | {"cipher": job.cipher.name}, budget))
+    name = hashlib.sha256(_source_digest() + request.encode()).hexdigest()[:32]
+    path = cache_directory() / "recipes" / f"{name}.json"
+    compiler = Compiler(job)
+    with suppress(OSError, ValueError, LookupError, TypeError):  # Missing or damaged: search.
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        return compiler.compile(Recipe.from_json(stored["recipe"]), stored["effort"])
+    compiled, effort = choose(compiler, budget)
+    with suppress(OSError):
+        replace_files({path: json.dumps({"recipe": compiled.recipe.to_json(), "effort": effort})})
+    return compiled
+
+
+@cache
+def _source_digest() -> bytes:
+    digest = hashlib.sha256()
+    for path in sorted(Path(lwcgen.__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".json"):
+            digest.update(path.read_bytes())
+    return digest.digest()

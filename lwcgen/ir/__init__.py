@@ -1,0 +1,1 @@
+"""Target-neutral words: what models are written in, and what they are traced to."""

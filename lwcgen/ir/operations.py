@@ -1,0 +1,105 @@
+"""The word operations, and their meaning on integers."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.table import SBox
+
+
+class Kind(Enum):
+    """The comment beside each kind says what its attribute is."""
+
+    CONST = auto()  # the value
+    XOR = auto()
+    AND = auto()
+    OR = auto()
+    ADD = auto()
+    SUB = auto()
+    ROTATE = auto()  # the distance, leftwards
+    SHIFT = auto()  # the distance, leftwards; negative goes right
+    SPLIT = auto()  # into equal parts, the least significant first
+    JOIN = auto()
+    LINEAR = auto()  # a Linear
+    PACK = auto()  # a Linear that moves bits into or out of a kernel's layout
+    CELLS = auto()  # a Substitution, for each run of adjacent bits
+    COLUMNS = auto()  # a Substitution, for the bits at one position of several words
+    KEY = auto()  # a KeyWord to read
+    STORE_KEY = auto()  # the index of the round key that the arguments make up
+    STEP = auto()  # the name of the step that begins here
+    ENTER = auto()  # the marks of a loop; their arguments are its state
+    AGAIN = auto()
+    LEAVE = auto()
+
+
+MARKS = frozenset({Kind.STEP, Kind.ENTER, Kind.AGAIN, Kind.LEAVE})
+
+
+class KeyWord(NamedTuple):
+    key: int
+    word: int
+
+
+class Substitution(NamedTuple):
+    """An S-box on the lowest `width` bits. A `program` must compute exactly that S-box."""
+
+    sbox: SBox
+    width: int
+    program: Program | None = None
+
+
+def compute(
+    kind: Kind, args: Sequence[int], attribute: Any, arg_bits: int, result_bits: Sequence[int]
+) -> tuple[int, ...]:
+    """The results of an operation. All arguments of one operation are `arg_bits` wide."""
+    bits = result_bits[0]
+    ones = (1 << bits) - 1
+    match kind:
+        case Kind.CONST:
+            return (attribute,)
+        case Kind.XOR:
+            return (args[0] ^ args[1],)
+        case Kind.AND:
+            return (args[0] & args[1],)
+        case Kind.OR:
+            return (args[0] | args[1],)
+        case Kind.ADD:
+            return ((args[0] + args[1]) & ones,)
+        case Kind.SUB:
+            return ((args[0] - args[1]) & ones,)
+        case Kind.ROTATE:
+            return (rotate_left(args[0], attribute, bits),)
+        case Kind.SHIFT:
+            return (args[0] << attribute & ones if attribute >= 0 else args[0] >> -attribute,)
+        case Kind.SPLIT:
+            return tuple(args[0] >> low & ones for low in range(0, arg_bits, bits))
+        case Kind.JOIN:
+            return (sum(part << i * arg_bits for i, part in enumerate(args)),)
+        case Kind.LINEAR | Kind.PACK:
+            return (attribute(args[0]),)
+        case Kind.CELLS:
+            table, cell = attribute.sbox.table, attribute.sbox.inputs
+            cells = (table[args[0] >> low & len(table) - 1] << low for low in range(0, bits, cell))
+            return (sum(cells),)
+        case Kind.COLUMNS:
+            return _substitute_columns(attribute, args)
+    raise ValueError(f"{kind} has no value")
+
+
+def rotate_left(x: int, distance: int, bits: int) -> int:
+    distance %= bits
+    return (x << distance | x >> bits - distance) & (1 << bits) - 1
+
+
+def _substitute_columns(columns: Substitution, rows: Sequence[int]) -> tuple[int, ...]:
+    """For each table entry, selects the columns that hold its input, all at once."""
+    chosen = (1 << columns.width) - 1
+    holding = [chosen]
+    for row in rows:
+        holding = [where & ~row for where in holding] + [where & row for where in holding]
+    table = columns.sbox.table
+    return tuple(
+        row & ~chosen | sum(where for where, y in zip(holding, table, strict=True) if y >> bit & 1)
+        for bit, row in enumerate(rows)
+    )

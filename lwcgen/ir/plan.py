@@ -1,0 +1,190 @@
+"""Finds loops and subroutines in a sequence of steps, as a Structure asks for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.steps import Shape, Step
+
+FULLY = 0
+
+_Tokens = tuple[int, ...]
+_KEY_OR_PACKING = frozenset({Kind.KEY, Kind.STORE_KEY, Kind.PACK})
+
+
+@dataclass(frozen=True)
+class Structure:
+    unroll: int = 1
+    """Turns of an outermost loop that one pass through its code makes, or FULLY."""
+    inner_unroll: int = 1
+    leftover: Literal["after", "before", "jump-in"] = "jump-in"
+    """Steps that do not fill a turn follow the loop, precede it, or run in it after a jump."""
+    call_rounds: Literal["none", "repeated", "all"] = "none"
+    """Which stretches between key additions become subroutines."""
+    call_steps: frozenset[str] = frozenset()
+    """Steps that become subroutines, by name."""
+
+
+@dataclass(eq=False)
+class Run:
+    """Straight-line code for `length` steps. It runs once from each of the steps in `starts`."""
+
+    length: int
+    starts: list[int] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Loop:
+    """`head` runs `turns` times, and `tail` between one turn and the next."""
+
+    turns: int
+    head: list["Node"]
+    tail: list["Node"]
+
+
+@dataclass(eq=False)
+class Subroutine:
+    """Each mention in a plan is a call."""
+
+    body: list["Node"]
+
+
+Node = Run | Loop | Subroutine
+
+
+def make_plan(steps: Sequence[Step], structure: Structure) -> list[Node]:
+    nodes = _Planner(steps, structure).plan()
+    _note_starts(nodes, 0)
+    return nodes
+
+
+def runs_in(nodes: Sequence[Node]) -> list[Run]:
+    """The runs in the order they first execute; a subroutine's appear at each mention."""
+    runs = []
+    for node in nodes:
+        if isinstance(node, Run):
+            runs.append(node)
+        else:
+            runs += runs_in(node.head + node.tail if isinstance(node, Loop) else node.body)
+    return runs
+
+
+def static_length(nodes: Sequence[Node]) -> int:
+    """How many steps' worth of code the plan takes."""
+    return sum(run.length for run in set(runs_in(nodes)))
+
+
+class _Planner:
+    """Steps are tokens from 0 up, one for each shape; subroutines are tokens below 0."""
+
+    def __init__(self, steps: Sequence[Step], structure: Structure) -> None:
+        self.steps = steps
+        self.structure = structure
+        self.subroutines: dict[int, Subroutine] = {}
+        self.token_of_body: dict[_Tokens, int] = {}
+
+    def plan(self) -> list[Node]:
+        shapes: dict[Shape, int] = {}
+        stretches = []
+        for between_keys, steps in groupby(self.steps, _leaves_keys_alone):
+            tokens = []
+            for step in steps:
+                token = shapes.setdefault(step.shape, len(shapes))
+                called = between_keys and step.name in self.structure.call_steps
+                tokens.append(self._call((token,)) if called else token)
+            stretches.append((between_keys, tuple(tokens)))
+
+        occurrences = Counter(stretches)
+        least = {"none": len(stretches) + 1, "repeated": 2, "all": 1}[self.structure.call_rounds]
+        main: list[int] = []
+        for between_keys, stretch in stretches:
+            called = between_keys and len(stretch) > 1
+            if called and occurrences[between_keys, stretch] >= least:
+                main.append(self._call(stretch))
+            else:
+                main += stretch
+        return self._roll(tuple(main), self.structure.unroll)
+
+    def _call(self, body: _Tokens) -> int:
+        if body not in self.token_of_body:
+            token = self.token_of_body[body] = -1 - len(self.token_of_body)
+            self.subroutines[token] = Subroutine(self._roll(body, self.structure.inner_unroll))
+        return self.token_of_body[body]
+
+    def _roll(self, tokens: _Tokens, unroll: int) -> list[Node]:
+        repetition = _longest_repetition(tokens)
+        if repetition is None:
+            return _merged([self.subroutines[t] if t < 0 else Run(1) for t in tokens])
+        start, end, period = repetition
+        before, after = self._roll(tokens[:start], unroll), self._roll(tokens[end:], unroll)
+        return _merged(before + self._loop(tokens[start:end], period, unroll) + after)
+
+    def _loop(self, tokens: _Tokens, period: int, unroll: int) -> list[Node]:
+        def straight(part: _Tokens) -> list[Node]:
+            turns = (part[i : i + period] for i in range(0, len(part), period))
+            inner = self.structure.inner_unroll
+            return _merged([node for turn in turns for node in self._roll(turn, inner)])
+
+        size = period * unroll or len(tokens)
+        turns, left = divmod(len(tokens), size)
+        if left and turns and self.structure.leftover == "jump-in":
+            return [Loop(turns + 1, straight(tokens[:left]), straight(tokens[left:size]))]
+        if turns < 2:
+            return straight(tokens)
+        if self.structure.leftover == "before":
+            return [*straight(tokens[:left]), Loop(turns, straight(tokens[left:][:size]), [])]
+        return [Loop(turns, straight(tokens[:size]), []), *straight(tokens[turns * size :])]
+
+
+class _Repetition(NamedTuple):
+    start: int
+    end: int
+    period: int
+
+
+@lru_cache(maxsize=1024)
+def _longest_repetition(tokens: _Tokens) -> _Repetition | None:
+    """The stretch of at least two whole periods that a loop would shorten most."""
+    best, most_saved = None, 0
+    for period in range(1, len(tokens) // 2 + 1):
+        if len(tokens) - period <= most_saved:
+            break
+        matched = 0
+        for i in range(period, len(tokens)):
+            matched = matched + 1 if tokens[i] == tokens[i - period] else 0
+            if matched >= period and matched > most_saved:
+                best, most_saved = _Repetition(i + 1 - matched - period, i + 1, period), matched
+    return best
+
+
+def _leaves_keys_alone(step: Step) -> bool:
+    return not step.shape.kinds & _KEY_OR_PACKING
+
+
+def _merged(nodes: list[Node]) -> list[Node]:
+    merged: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Run) and merged and isinstance(merged[-1], Run):
+            merged[-1] = Run(merged[-1].length + node.length)
+        else:
+            merged.append(node)
+    return merged
+
+
+def _note_starts(nodes: Sequence[Node], position: int) -> int:
+    """Executes the plan from step `position`, and returns the step that comes next."""
+    for node in nodes:
+        if isinstance(node, Run):
+            node.starts.append(position)
+            position += node.length
+        elif isinstance(node, Subroutine):
+            position = _note_starts(node.body, position)
+        else:
+            for _ in range(node.turns - 1):
+                position = _note_starts(node.head + node.tail, position)
+            position = _note_starts(node.head, position)
+    return position

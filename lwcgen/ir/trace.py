@@ -1,0 +1,113 @@
+"""The word IR: a model's operations in the order they run, with every loop unrolled.
+
+Passes stay simple because they never meet a loop. `plan.py` finds the loops again.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from lwcgen.errors import InputError
+from lwcgen.ir.cipher import Cipher, Format, RoundKeys
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.words import Builder, Word, Words
+
+MAX_OPERATIONS = 100_000
+
+
+class Op(NamedTuple):
+    kind: Kind
+    args: tuple[int, ...]
+    results: tuple[int, ...]
+    attribute: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Values are numbered, and `bits` holds the width of each."""
+
+    inputs: tuple[int, ...]
+    ops: tuple[Op, ...]
+    outputs: tuple[int, ...]
+    bits: tuple[int, ...]
+
+    @cached_property
+    def maker(self) -> dict[int, Op]:
+        """The operation that makes each value other than an input."""
+        return {value: op for op in self.ops for value in op.results}
+
+    @cached_property
+    def use_counts(self) -> Counter[int]:
+        return Counter([*(value for op in self.ops for value in op.args), *self.outputs])
+
+    def made_by(self, value: int, kind: Kind) -> bool:
+        return value in self.maker and self.maker[value].kind is kind
+
+
+class Tracer(Builder):
+    """Records what a model, or a pass that rewrites a trace, does."""
+
+    def __init__(self) -> None:
+        self._inputs: list[int] = []
+        self._ops: list[Op] = []
+        self._bits: list[int] = []
+
+    def input(self, bits: int) -> Word:
+        word = self._fresh(bits)
+        self._inputs.append(word.value)
+        return word
+
+    def apply(
+        self, kind: Kind, args: Sequence[Word], result_bits: Sequence[int], attribute: Any = None
+    ) -> Words:
+        if len(self._ops) >= MAX_OPERATIONS:
+            raise InputError(f"the model runs more than {MAX_OPERATIONS} operations, the limit.")
+        results = tuple(map(self._fresh, result_bits))
+        self._ops.append(Op(kind, _numbers(args), _numbers(results), attribute))
+        return results
+
+    def copy(self, source: Trace, op: Op, args: Sequence[Word]) -> Words:
+        """Records an operation of another trace, on new arguments."""
+        return self.apply(op.kind, args, [source.bits[value] for value in op.results], op.attribute)
+
+    def finish(self, outputs: Sequence[Word]) -> Trace:
+        """The trace so far, without the operations whose results nothing uses."""
+        needed = set(_numbers(outputs))
+        kept = []
+        for op in reversed(self._ops):
+            if not op.results or needed.intersection(op.results):
+                needed.update(op.args)
+                kept.append(op)
+        return Trace(tuple(self._inputs), tuple(kept[::-1]), _numbers(outputs), tuple(self._bits))
+
+    def _fresh(self, bits: int) -> Word:
+        self._bits.append(bits)
+        return Word(self, bits, len(self._bits) - 1)
+
+
+class Traces(NamedTuple):
+    schedule: Trace
+    encrypt: Trace
+    decrypt: Trace
+
+
+def trace_cipher(cipher: Cipher) -> Traces:
+    tracer = Tracer()
+    keys = RoundKeys(tracer)
+    cipher.schedule(tracer, _inputs(tracer, cipher.key), keys)
+    traces = [tracer.finish(())]
+    for rounds in (cipher.encrypt, cipher.decrypt):
+        tracer = Tracer()
+        block = rounds(tracer, _inputs(tracer, cipher.block), RoundKeys(tracer, keys.word_bits))
+        traces.append(tracer.finish(block))
+    return Traces(*traces)
+
+
+def _inputs(tracer: Tracer, layout: Format) -> Words:
+    return tuple(tracer.input(layout.word_bits) for _ in range(layout.words))
+
+
+def _numbers(words: Sequence[Word]) -> tuple[int, ...]:
+    return tuple(word.value for word in words)

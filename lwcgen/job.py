@@ -1,0 +1,170 @@
+"""What the user asked for, with scenarios expanded and every option checked."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeVar, get_args
+
+from lwcgen.ciphers import find_cipher
+from lwcgen.errors import InputError, unknown_choice
+from lwcgen.ir.cipher import Cipher
+from lwcgen.targets.avr.parts import Part, find_part
+
+Mode = Literal["block", "ecb", "cbc", "ctr"]
+Direction = Literal["encrypt", "decrypt", "both"]
+Keys = Literal["ram", "flash"]
+Abi = Literal["c", "bare"]
+Strategy = Literal["auto", "bitsliced"]
+Goal = Literal["speed", "size", "balanced"]
+
+SCENARIOS: dict[int, tuple[Mode, int | None, Keys]] = {
+    0: ("block", None, "ram"),
+    1: ("cbc", 128, "ram"),
+    2: ("ctr", 16, "flash"),
+}
+MAX_PREFIX_LENGTH = 48
+
+_Choice = TypeVar("_Choice", bound=str)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the functions do, and for which part. The key is kept apart, and shapes no code."""
+
+    cipher: Cipher
+    mode: Mode
+    length: int
+    direction: Direction
+    keys: Keys
+    counter_bytes: int
+    part: Part
+    abi: Abi
+    strategy: Strategy
+
+    @property
+    def blocks(self) -> int:
+        return self.length // self.cipher.block.size
+
+    @property
+    def directions(self) -> tuple[str, ...]:
+        return ("encrypt", "decrypt") if self.direction == "both" else (self.direction,)
+
+    @property
+    def scenario(self) -> int | None:
+        asked = (self.mode, None if self.mode == "block" else self.length, self.keys)
+        return next((number for number, meaning in SCENARIOS.items() if meaning == asked), None)
+
+    def function(self, direction: str) -> str:
+        """The name, less the prefix, of the function that runs the cipher in `direction`."""
+        if self.mode == "ctr":
+            return "ctr_crypt"
+        return direction if self.mode == "block" else f"{self.mode}_{direction}"
+
+
+@dataclass(frozen=True)
+class Budget:
+    flash: int
+    ram: int
+    goal: Goal
+
+
+def make_job(
+    cipher: str,
+    *,
+    scenario: int | None = None,
+    mode: str | None = None,
+    length: int | None = None,
+    direction: str | None = None,
+    keys: str | None = None,
+    counter_bytes: int | None = None,
+    mcu: str = "atmega128",
+    abi: str = "c",
+    strategy: str = "auto",
+) -> Job:
+    model, part = find_cipher(cipher), find_part(mcu)
+    if scenario is not None and scenario not in SCENARIOS:
+        nearest = min(SCENARIOS, key=lambda number: abs(number - scenario))
+        raise InputError(f"there is no scenario {scenario}. The nearest is {nearest}.")
+    usual_mode, usual_length, usual_keys = SCENARIOS[scenario or 0]
+    chosen_mode = _choose("--mode", mode or usual_mode, get_args(Mode))
+    if chosen_mode == "block":
+        usual_length = model.block.size
+    length = _length(model, part, chosen_mode, usual_length if length is None else length)
+    chosen_direction = _choose("--direction", direction or "both", get_args(Direction))
+    return Job(
+        model,
+        chosen_mode,
+        length,
+        "encrypt" if chosen_mode == "ctr" else chosen_direction,
+        _choose("--keys", keys or usual_keys, get_args(Keys)),
+        _counter_bytes(model, chosen_mode, counter_bytes),
+        part,
+        _choose("--abi", abi, get_args(Abi)),
+        _choose("--strategy", strategy, get_args(Strategy)),
+    )
+
+
+def make_budget(
+    job: Job, max_flash: int | None = None, max_ram: int | None = None, optimize: str | None = None
+) -> Budget:
+    for option, limit in (("--max-flash", max_flash), ("--max-ram", max_ram)):
+        if limit is not None and limit < 0:
+            raise InputError(f"{option} is {limit}. Give a number of bytes from 0 up.")
+    usual = "balanced" if max_flash is None and max_ram is None else "speed"
+    flash, ram = job.part.flash_bytes, job.part.ram_bytes
+    return Budget(
+        flash if max_flash is None else min(max_flash, flash),
+        ram if max_ram is None else min(max_ram, ram),
+        _choose("--optimize", optimize or usual, get_args(Goal)),
+    )
+
+
+def make_prefix(job: Job, prefix: str | None) -> str:
+    if prefix is None:
+        return job.cipher.name.replace("-", "_")
+    mended = re.sub(r"[^A-Za-z0-9_]", "_", prefix).lstrip("0123456789_")[:MAX_PREFIX_LENGTH]
+    if prefix != mended or not prefix:
+        raise InputError(
+            f"--prefix must be a C name that starts with a letter, of at most {MAX_PREFIX_LENGTH} "
+            f"characters. Try {mended or make_prefix(job, None)!r}."
+        )
+    return prefix
+
+
+def _choose(option: str, value: str, choices: tuple[_Choice, ...]) -> _Choice:
+    for choice in choices:
+        if choice == value.lower():
+            return choice
+    raise unknown_choice(f"{option} value", value, choices)
+
+
+def _length(cipher: Cipher, part: Part, mode: str, length: int | None) -> int:
+    size = cipher.block.size
+    if length is None:
+        raise InputError(
+            f"--mode {mode} needs --length, as lengths given at run time are not supported yet. "
+            f"Try --length {2 * size}."
+        )
+    if mode == "block" and length != size:
+        raise InputError(f"--mode block handles {size} bytes. For {length}, use ecb, cbc or ctr.")
+    if length > part.ram_bytes:
+        raise InputError(f"--length {length} is more than the {part.ram_bytes} bytes of RAM.")
+    if length < size or length % size:
+        nearest = max(size, round(length / size) * size)
+        raise InputError(
+            f"--length {length} is not a whole number of {size}-byte blocks. "
+            f"The nearest is {nearest}."
+        )
+    return length
+
+
+def _counter_bytes(cipher: Cipher, mode: str, count: int | None) -> int:
+    size = cipher.block.size
+    if mode != "ctr":
+        if count is not None:
+            raise InputError("--counter-bytes belongs to CTR. Drop it, or use --scenario 2.")
+        return 0
+    if count is not None and not 1 <= count <= size:
+        raise InputError(
+            f"--counter-bytes must be from 1 to {size}. The nearest is {min(max(count, 1), size)}."
+        )
+    return count or size

@@ -1,0 +1,23 @@
+"""A kernel: a faster form of a cipher, said as data. It names no register and no instruction."""
+
+from dataclasses import dataclass
+
+from lwcgen.kernels.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    summary: str
+    blocks: int = 1
+    """How many blocks run side by side, where the mode has that many to offer."""
+    layout: Layout | None = None
+    """None keeps the model's words as they are, one set for each block."""
+    fuses_linear_steps: bool = False
+
+
+MODEL = Kernel("model", "the model's own words, with no kernel")
+
+
+def sliced(name: str, summary: str, layout: Layout, fuses_linear_steps: bool = False) -> Kernel:
+    return Kernel(name, summary, layout.blocks, layout, fuses_linear_steps)

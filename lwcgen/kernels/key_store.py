@@ -1,0 +1,170 @@
+"""How round keys are kept: packed in the kernel's layout, masked, and overlapping if they can."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from random import Random
+from typing import NamedTuple
+
+from lwcgen.ir.cipher import Cipher, KeyValues, Reference
+from lwcgen.ir.operations import KeyWord, Kind
+from lwcgen.ir.trace import Trace, Tracer
+from lwcgen.ir.words import Word
+from lwcgen.kernels.complements import KeyMasks
+from lwcgen.kernels.layout import Layout
+from lwcgen.kernels.slicing import pack
+
+# Bytes that agree under this many random keys count as equal. Verification has the last word.
+_SAMPLE_KEYS = 8
+
+
+class Place(NamedTuple):
+    """A byte of a round key."""
+
+    word: int
+    byte: int
+
+
+class StoredByte(NamedTuple):
+    """Names a byte of the store without giving its value, so that no code can depend on the key."""
+
+    key: int
+    place: Place
+    mask: int
+    layout: Layout | None
+
+    def value(self, round_keys: KeyValues) -> int:
+        word = round_keys[self.key][self.place.word] ^ self.mask
+        return (self.layout.spread(word) if self.layout else word) >> 8 * self.place.byte & 0xFF
+
+
+@dataclass(frozen=True, eq=False)
+class KeyStore:
+    places: tuple[tuple[Place, ...], ...]
+    """For each round key, its bytes in the order they are stored."""
+    masks: KeyMasks
+    layout: Layout | None
+    overlap: int = 0
+    """How many bytes at the end of each round key are also the start of the next."""
+
+    def byte(self, key: int, place: Place) -> StoredByte:
+        return StoredByte(key, place, self.masks.get(KeyWord(key, place.word), 0), self.layout)
+
+    @cached_property
+    def addresses(self) -> list[int]:
+        addresses = [0]
+        for places in self.places:
+            addresses.append(addresses[-1] + len(places) - self.overlap)
+        return addresses
+
+    @property
+    def size(self) -> int:
+        return self.addresses[-1] + self.overlap
+
+    def contents(self, round_keys: KeyValues) -> bytes:
+        """What the key schedule must leave in RAM."""
+        return bytes(
+            self.byte(key, place).value(round_keys)
+            for key, places in enumerate(self.places)
+            for place in places[self.overlap if key else 0 :]
+        )
+
+
+def plain_store(schedule: Trace, masks: KeyMasks, layout: Layout | None) -> KeyStore:
+    copies = layout.blocks if layout else 1
+    places = tuple(
+        tuple(
+            Place(word, byte)
+            for word, value in enumerate(op.args)
+            for byte in range(copies * schedule.bits[value] // 8)
+        )
+        for op in schedule.ops
+        if op.kind is Kind.STORE_KEY
+    )
+    return KeyStore(places, masks, layout)
+
+
+def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:
+    """For each byte that every round key inherits from the one before, where it came from."""
+    if len(set(store.places)) > 1 or len(store.places) < 3:
+        return {}
+    random = Random(0)
+    samples = [Reference(cipher, random.randbytes(cipher.key.size)) for _ in range(_SAMPLE_KEYS)]
+    history = {
+        place: [
+            [store.byte(key, place).value(sample.round_keys) for sample in samples]
+            for key in range(len(store.places))
+        ]
+        for place in store.places[0]
+    }
+    shared: dict[Place, Place] = {}
+    for later, earlier in permutations(history, 2):
+        unclaimed = not {earlier, later} & {*shared, *shared.values()}
+        if unclaimed and history[earlier][:-1] == history[later][1:]:
+            shared[later] = earlier
+    return shared
+
+
+def masks_keeping(shared: Mapping[Place, Place], masks: KeyMasks) -> KeyMasks:
+    """Words that share a byte must share a mask, or the byte would be stored in two forms."""
+    source = {later.word: earlier.word for later, earlier in shared.items()}
+    return {read: masks[read._replace(word=source.get(read.word, read.word))] for read in masks}
+
+
+def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:
+    """Stores once the shared bytes whose masks agree."""
+
+    def mask(key: int, place: Place) -> int:
+        return store.byte(key, place).value([(0,) * len(store.places[0])] * len(store.places))
+
+    keys = range(1, len(store.places))
+    kept = {a: b for a, b in shared.items() if all(mask(k, a) == mask(k - 1, b) for k in keys)}
+    own = (place for place in store.places[0] if place not in {*kept, *kept.values()})
+    order = (*kept, *own, *kept.values())
+    return KeyStore((order,) * len(store.places), store.masks, store.layout, len(kept))
+
+
+def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
+    """Rewrites the key schedule so that it stores its round keys masked and packed."""
+    tracer, layout = Tracer(), store.layout
+    new = {value: tracer.input(schedule.bits[value]) for value in schedule.inputs}
+    packed: dict[int, Word] = {}
+    # Packing is linear, so key ^ constant needs only the key packed, and that once for a loop.
+    parts = {
+        value: _without_constant(schedule, value)
+        for op in schedule.ops
+        if op.kind is Kind.STORE_KEY
+        for value in op.args
+    }
+    bases = [base for base, _ in parts.values()]
+    masked = any(store.masks.values())
+
+    def stored(key: int, word: int, value: int) -> Word:
+        mask = store.masks.get(KeyWord(key, word), 0)
+        if layout is None:
+            return new[value] ^ mask if masked else new[value]
+        base, constant = parts[value]
+        result = packed[base] if base in packed else pack(tracer, layout, (new[base],))
+        return result ^ layout.spread(constant ^ mask) if masked or base != value else result
+
+    for op in schedule.ops:
+        if op.kind is Kind.ENTER and layout:
+            for base in dict.fromkeys(bases):
+                if base in new and base not in packed and bases.count(base) > 1:
+                    tracer.step("Pack the key into bit planes")
+                    packed[base] = pack(tracer, layout, (new[base],))
+        if op.kind is Kind.STORE_KEY:
+            args = [stored(op.attribute, word, value) for word, value in enumerate(op.args)]
+        else:
+            args = [new[value] for value in op.args]
+        new.update(zip(op.results, tracer.copy(schedule, op, args), strict=True))
+    return tracer.finish(())
+
+
+def _without_constant(trace: Trace, value: int) -> tuple[int, int]:
+    if trace.made_by(value, Kind.XOR):
+        base, other = trace.maker[value].args
+        if trace.made_by(other, Kind.CONST):
+            return base, trace.maker[other].attribute
+    return value, 0

@@ -1,0 +1,46 @@
+"""Where a kernel keeps each bit of the state. Packing and linear layers are derived from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from lwcgen.ir.linear import Linear
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Bit planes: bit z of every S-box cell lies in plane z, at the place that the cell is given.
+
+    `place(block, cell)` is (byte of the plane, bit of that byte). Cell 0 is the most significant.
+    """
+
+    blocks: int
+    word_bits: int
+    cell_bits: int
+    place: Callable[[int, int], tuple[int, int]]
+
+    @property
+    def plane_bits(self) -> int:
+        return self.blocks * self.word_bits // self.cell_bits
+
+    @cached_property
+    def pack(self) -> Linear:
+        """From the blocks joined, the first lowest, to the planes joined."""
+        columns = []
+        for block in range(self.blocks):
+            for bit in range(self.word_bits):
+                byte, position = self.place(block, (self.word_bits - 1 - bit) // self.cell_bits)
+                columns.append(1 << bit % self.cell_bits * self.plane_bits + 8 * byte + position)
+        return Linear(tuple(columns), len(columns))
+
+    def spread(self, value: int) -> int:
+        """A key or constant, packed once for each block."""
+        return self.pack(sum(value << block * self.word_bits for block in range(self.blocks)))
+
+
+@cache
+def conjugate(layout: Layout, linear: Linear) -> Linear:
+    """What `linear`, applied to each block, does to the planes."""
+    shifts = range(0, layout.blocks * layout.word_bits, layout.word_bits)
+    columns = tuple(column << shift for shift in shifts for column in linear.columns)
+    return layout.pack @ Linear(columns, len(columns)) @ layout.pack.inverse

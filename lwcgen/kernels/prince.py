@@ -1,0 +1,31 @@
+"""Bitsliced PRINCE. Nibble 4 * column + row is one cell, and M' works within a column."""
+
+from lwcgen.kernels.kernel import sliced
+from lwcgen.kernels.layout import Layout
+
+
+def _interleaved(block: int, cell: int) -> tuple[int, int]:
+    """A byte is one row of both blocks, so ShiftRows rotates whole bytes."""
+    column, row = divmod(cell, 4)
+    return row, 2 * column + block
+
+
+def _row_pairs(_block: int, cell: int) -> tuple[int, int]:
+    """Rows r and r + 2 share a byte, so one nibble swap brings a column's cells together."""
+    column, row = divmod(cell, 4)
+    return row % 2, 4 * (row // 2) + column
+
+
+KERNELS = (
+    sliced(
+        "interleaved",
+        "bit planes of two blocks, interleaved bit by bit",
+        Layout(blocks=2, word_bits=64, cell_bits=4, place=_interleaved),
+    ),
+    sliced(
+        "row-pairs",
+        "bit planes of one block, two rows to a byte",
+        Layout(blocks=1, word_bits=64, cell_bits=4, place=_row_pairs),
+        fuses_linear_steps=True,
+    ),
+)

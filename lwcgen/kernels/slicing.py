@@ -1,0 +1,103 @@
+"""Rewrites a one-block trace into a kernel's form: bit planes, or blocks side by side."""
+
+from functools import partial
+
+from lwcgen.errors import InputError
+from lwcgen.ir.linear import Linear
+from lwcgen.ir.operations import MARKS, Kind, compute
+from lwcgen.ir.trace import Op, Trace, Tracer
+from lwcgen.ir.words import Word, Words
+from lwcgen.kernels.kernel import Kernel
+from lwcgen.kernels.layout import Layout, conjugate
+
+
+def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
+    """The result takes and gives the words of `blocks` blocks, one block after another."""
+    if kernel.fuses_linear_steps:
+        trace = _fuse_linear_steps(trace)
+    if kernel.layout:
+        return _in_planes(trace, kernel.layout, blocks)
+    return _side_by_side(trace, blocks) if blocks > 1 else trace
+
+
+def pack(tracer: Tracer, layout: Layout, blocks: Words) -> Word:
+    """A block fills several places when the layout has more places than there are blocks."""
+    joined = tracer.join(*(blocks[i % len(blocks)] for i in range(layout.blocks)))
+    return tracer.apply(Kind.PACK, (joined,), (joined.bits,), layout.pack)[0]
+
+
+def _in_planes(trace: Trace, layout: Layout, blocks: int) -> Trace:
+    tracer = Tracer()
+    inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
+    tracer.step("Pack the state into bit planes")
+    packed = [pack(tracer, layout, words) for words in zip(*inputs, strict=True)]
+    new = dict(zip(trace.inputs, packed, strict=True))
+    for op in trace.ops:
+        results = _op_in_planes(tracer, layout, op, tuple(new[value] for value in op.args))
+        new.update(zip(op.results, results, strict=True))
+    tracer.step("Unpack the bit planes")
+    unpacked = [
+        tracer.apply(Kind.PACK, (new[value],), (new[value].bits,), layout.pack.inverse)[0]
+        for value in trace.outputs
+    ]
+    words = [word.split(layout.word_bits) for word in unpacked]
+    return tracer.finish([word[block] for block in range(blocks) for word in words])
+
+
+def _op_in_planes(tracer: Tracer, layout: Layout, op: Op, args: Words) -> Words:
+    bits = layout.pack.outputs
+    match op.kind:
+        case Kind.CONST:
+            return (tracer.constant(layout.spread(op.attribute), bits),)
+        case Kind.LINEAR:
+            return (args[0].transform(conjugate(layout, op.attribute)),)
+        case Kind.ROTATE | Kind.SHIFT:
+            moved = Linear.of(partial(_move_bits, op, layout.word_bits), layout.word_bits)
+            return (args[0].transform(conjugate(layout, moved)),)
+        case Kind.CELLS:
+            planes = args[0].split(layout.plane_bits)
+            substitution = op.attribute._replace(width=layout.plane_bits)
+            widths = [layout.plane_bits] * len(planes)
+            return (tracer.join(*tracer.apply(Kind.COLUMNS, planes, widths, substitution)),)
+        case kind if kind in {Kind.XOR, Kind.AND, Kind.OR, Kind.KEY, *MARKS}:
+            return tracer.apply(kind, args, [bits] * len(op.results), op.attribute)
+    raise InputError(
+        f"a model that substitutes cells cannot use {op.kind.name.lower()} on its state. "
+        "Write that step as a linear map, or substitute columns instead."
+    )
+
+
+def _move_bits(op: Op, bits: int, x: int) -> int:
+    return compute(op.kind, (x,), op.attribute, bits, (bits,))[0]
+
+
+def _side_by_side(trace: Trace, blocks: int) -> Trace:
+    """Each operation runs for every block in turn; keys and constants are fetched once."""
+    tracer = Tracer()
+    lanes = [{v: tracer.input(trace.bits[v]) for v in trace.inputs} for _ in range(blocks)]
+    for op in trace.ops:
+        if op.kind in MARKS:
+            tracer.copy(trace, op, [new[value] for new in lanes for value in op.args])
+            continue
+        computed: dict[Words, Words] = {}
+        for new in lanes:
+            args = tuple(new[value] for value in op.args)
+            if args not in computed:
+                computed[args] = tracer.copy(trace, op, args)
+            new.update(zip(op.results, computed[args], strict=True))
+    return tracer.finish([new[value] for new in lanes for value in trace.outputs])
+
+
+def _fuse_linear_steps(trace: Trace) -> Trace:
+    """Joins two steps in a row that are each one linear map."""
+    ops: list[Op] = []
+    for op in trace.ops:
+        ops.append(op)
+        if [last.kind for last in ops[-4:]] == [Kind.STEP, Kind.LINEAR] * 2:
+            first_name, first, second_name, second = ops[-4:]
+            if second.args == first.results and trace.use_counts[first.results[0]] == 1:
+                ops[-4:] = (
+                    Op(Kind.STEP, (), (), f"{first_name.attribute} and {second_name.attribute}"),
+                    Op(Kind.LINEAR, first.args, second.results, second.attribute @ first.attribute),
+                )
+    return Trace(trace.inputs, tuple(ops), trace.outputs, trace.bits)

@@ -1,0 +1,136 @@
+"""Each mode as code around the cipher. All work in place and leave the IV or counter ready."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lwcgen.job import Job
+from lwcgen.recipe import Recipe
+from lwcgen.targets.avr.buffers import Buffer
+from lwcgen.targets.avr.emitter import Module, Var
+from lwcgen.targets.avr.function import Body, Function
+from lwcgen.targets.avr.shifts import add_small
+
+_Block = list[Var]
+
+
+def independent_blocks(job: Job, direction: str) -> int:
+    """How many blocks could run side by side."""
+    return 1 if (job.mode, direction) == ("cbc", "encrypt") else job.blocks
+
+
+def emit_key_schedule(module: Module, job: Job, body: Body) -> None:
+    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function.keys_in_ram(0)
+    function.run_schedule(body, job.cipher.key, function.buffer(1))
+    function.finish()
+
+
+def emit_mode(
+    module: Module, job: Job, recipe: Recipe, direction: str, body: Body, lanes: int
+) -> None:
+    """`body` runs `lanes` blocks side by side."""
+    buffers = 2 if job.mode in ("cbc", "ctr") else 1
+    in_ram = job.keys == "ram"
+    function = Function(module, job.function(direction), buffers + in_ram, job.abi == "c")
+    if in_ram:
+        function.keys_in_ram(buffers)
+    mode = _Mode(function, job, recipe, body, lanes)
+    emitters: dict[str, Callable[..., None]] = {
+        "ctr": mode.ctr,
+        "cbc": mode.cbc_encrypt if direction == "encrypt" else mode.cbc_decrypt,
+    }
+    emitters.get(job.mode, mode.ecb)(*map(function.buffer, range(buffers)))
+    function.finish()
+
+
+@dataclass(frozen=True)
+class _Mode:
+    function: Function
+    job: Job
+    recipe: Recipe
+    body: Body
+    lanes: int
+
+    def ecb(self, data: Buffer) -> None:
+        with self.function.loop(self._turns) as count:
+            blocks = self._load("Load the block", data, self.lanes)
+            self._store("Store the block", data, self._cipher(blocks, *data.address, *count))
+
+    def cbc_encrypt(self, data: Buffer, iv: Buffer) -> None:
+        e = self.function.e
+        chain = e.copies(*self._load("Load the IV", iv))
+        with self.function.loop(self._turns) as count:
+            e.begin("Add the plaintext block")
+            block = [e.op("eor", byte, data.load(i)) for i, byte in enumerate(chain)]
+            data.close()
+            blocks = self._cipher([block], *iv.address, *data.address, *count)
+            self._store("Store the ciphertext block", data, blocks)
+            e.assign(chain, blocks[0])
+        self._store("The last ciphertext block is the next IV", iv, [chain])
+
+    def cbc_decrypt(self, data: Buffer, iv: Buffer) -> None:
+        e, size = self.function.e, self.job.cipher.block.size
+        chain = e.copies(*self._load("Load the IV", iv)) if self.recipe.chain_in_registers else []
+        with self.function.loop(self._turns) as count:
+            blocks = self._load("Load the ciphertext", data, self.lanes)
+            blocks = self._cipher(blocks, *iv.address, *data.address, *count)
+            e.begin("Add the ciphertext block before, and keep this one for the next")
+            for i in range(size):
+                previous = chain[i] if chain else iv.load(i)
+                for lane, block in enumerate(blocks):
+                    block[i] = e.op("eor", block[i], previous)
+                    previous = data.load(lane * size + i)
+                if chain:
+                    e.assign([chain[i]], [previous])
+                else:
+                    iv.store(i, previous)
+            iv.close()
+            self._store("Store the plaintext", data, blocks)
+        if chain:
+            self._store("The last ciphertext block is the next IV", iv, [chain])
+
+    def ctr(self, data: Buffer, counter: Buffer) -> None:
+        e, size = self.function.e, self.job.cipher.block.size
+        counting = range(size - 1, size - 1 - self.job.counter_bytes, -1)
+        with self.function.loop(self._turns) as count:
+            e.begin("Load the counter block")
+            first = [counter.load(i) for i in range(size)]
+            e.begin("Store the counter that comes next")
+            value = add_small(e, [first[i] for i in counting], self.lanes)
+            for i, byte in zip(counting, value, strict=True):
+                counter.store(i, byte)
+            counter.close()
+            e.begin("Make the counter blocks in between")
+            blocks = [first]
+            for _ in range(self.lanes - 1):
+                value = add_small(e, value, -1)
+                blocks.insert(1, first[: size - len(value)] + value[::-1])
+            resting = (*counter.address, *count) if count else ()
+            keystream = self._cipher(blocks, *resting, *data.address)
+            e.begin("Add the keystream to the data")
+            for i, byte in enumerate(byte for block in keystream for byte in block):
+                data.store_next(e.op("eor", byte, data.load(i)))
+            data.close()
+
+    @property
+    def _turns(self) -> int:
+        return self.job.blocks // self.lanes
+
+    def _cipher(self, blocks: Sequence[_Block], *resting: Var) -> list[_Block]:
+        with self.function.e.parked(resting[: self.recipe.parked]):
+            in_ram = self.job.keys == "ram"
+            return self.function.run_cipher(self.body, self.job.cipher.block, blocks, in_ram)
+
+    def _load(self, comment: str, buffer: Buffer, count: int = 1) -> list[_Block]:
+        size = self.job.cipher.block.size
+        self.function.e.begin(comment)
+        blocks = [[buffer.load(lane * size + i) for i in range(size)] for lane in range(count)]
+        buffer.close()
+        return blocks
+
+    def _store(self, comment: str, buffer: Buffer, blocks: Sequence[_Block]) -> None:
+        self.function.e.begin(comment)
+        for block in blocks:
+            for byte in block:
+                buffer.store_next(byte)
+        buffer.close()

@@ -1,0 +1,63 @@
+"""The C functions of a job, and the words that describe them."""
+
+from typing import NamedTuple
+
+from lwcgen.job import Job
+
+
+class FunctionInterface(NamedTuple):
+    prototype: str
+    purpose: str
+
+
+def title_of(job: Job) -> str:
+    what = "one block" if job.mode == "block" else f"{job.mode.upper()} on {job.length} bytes"
+    where = "RAM" if job.keys == "ram" else "flash"
+    return f"{job.cipher.title}, {what}, round keys in {where}, for {job.part.name}"
+
+
+def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
+    """By name, less the prefix."""
+    functions = {}
+    if job.keys == "ram":
+        functions["expand_key"] = FunctionInterface(
+            f"void {prefix}_expand_key(uint8_t *round_keys, const uint8_t *key)",
+            f"Fills the {prefix.upper()}_ROUND_KEY_BYTES of round_keys, in a form that suits this "
+            "file alone. The two buffers must not overlap.",
+        )
+    buffers = {
+        "block": ["block"],
+        "ecb": ["data"],
+        "cbc": ["data", "iv"],
+        "ctr": ["data", "counter"],
+    }
+    parameters = [f"uint8_t *{name}" for name in buffers[job.mode]]
+    if job.keys == "ram":
+        parameters.append("const uint8_t *round_keys")
+    for direction in job.directions:
+        name = job.function(direction)
+        prototype = f"void {prefix}_{name}({', '.join(parameters)})"
+        functions[name] = FunctionInterface(prototype, _purpose(job, direction))
+    return functions
+
+
+def _purpose(job: Job, direction: str) -> str:
+    does = f"{direction.capitalize()}s"
+    if job.mode == "block":
+        return f"{does} one block in place."
+    if job.mode == "ecb":
+        return f"{does} {job.length} bytes in place, each block on its own. Equal blocks show."
+    if job.mode == "cbc":
+        return (
+            f"{does} {job.length} bytes in place. iv is one block, and is left holding the last "
+            "ciphertext block, so that the next call goes on with the same message. CBC does not "
+            "authenticate."
+        )
+    counting = f"last {job.counter_bytes} bytes count up, big-endian, and wrap round"
+    if job.counter_bytes == 1:
+        counting = "last byte counts up and wraps round"
+    return (
+        f"Encrypts or decrypts {job.length} bytes in place. counter is one block, whose "
+        f"{counting}; it is left ready for the next call. Never use a counter value twice with "
+        "one key, not even after a reset. CTR does not authenticate."
+    )

@@ -1,0 +1,117 @@
+"""Fills the templates for the assembly file and its header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from textwrap import wrap
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lwcgen.compiler import Compiled
+from lwcgen.ir.cipher import KeyValues, Reference
+from lwcgen.job import Job
+from lwcgen.kernels.key_store import StoredByte
+from lwcgen.output.interface import describe_functions, title_of
+from lwcgen.targets.avr.constants import TableAddress
+from lwcgen.targets.avr.listing import Line
+
+Banner = Sequence[tuple[str, str]]
+
+_BANNER_WIDTH = 85
+_NEEDS = (
+    ({"mul"}, "__AVR_HAVE_MUL__", "MUL"),
+    ({"jmp", "call"}, "__AVR_HAVE_JMP_CALL__", "JMP or CALL"),
+    ({"lpm"}, "__AVR_HAVE_LPMX__", "LPM with post-increment"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    job: Job
+    compiled: Compiled
+    prefix: str
+
+    def assembly(self, key: bytes, banner: Banner = ()) -> str:
+        """`key` is baked in if the job keeps its round keys in flash."""
+        listing = self.compiled.listing
+        round_keys = Reference(self.job.cipher, key).round_keys
+        functions = describe_functions(self.job, self.prefix)
+        used = {line.mnemonic for lines in listing.routines.values() for line in lines}
+        routines = [
+            {
+                "symbol": f"{self.prefix}_{name}",
+                "prototype": functions[name].prototype if name in functions else "",
+                "lines": self._lines(lines, round_keys),
+            }
+            for name, lines in listing.routines.items()
+        ]
+        tables = [
+            {
+                "symbol": f"{self.prefix}_{name}",
+                "contents": _contents(entries),
+                "bytes": [self._value(entry, round_keys) for entry in entries],
+            }
+            for name, entries in listing.tables.items()
+        ]
+        needs = [(macro, feature) for mnemonics, macro, feature in _NEEDS if used & mnemonics]
+        return self._fill("cipher.S.j2", banner, routines=routines, tables=tables, needs=needs)
+
+    def header(self, banner: Banner = ()) -> str:
+        job = self.job
+        sizes = [("BLOCK_BYTES", job.cipher.block.size), ("KEY_BYTES", job.cipher.key.size)]
+        if self.compiled.store:
+            sizes.append(("ROUND_KEY_BYTES", self.compiled.round_key_bytes))
+        if job.mode != "block":
+            sizes.append(("DATA_BYTES", job.length))
+        functions = describe_functions(job, self.prefix).values()
+        return self._fill("cipher.h.j2", banner, routines=functions, sizes=sizes)
+
+    def _fill(self, template: str, banner: Banner, **values: Any) -> str:
+        # A command stays on one line, to be copied whole.
+        wrapped = [
+            (label, [text] if label == "Rebuild" else wrap(text, _BANNER_WIDTH))
+            for label, text in banner
+        ]
+        common = {"title": title_of(self.job), "prefix": self.prefix, "mcu": self.job.part.name}
+        return _environment().get_template(template).render(banner=wrapped, **common, **values)
+
+    def _lines(self, lines: Sequence[Line], round_keys: KeyValues) -> list[dict[str, str]]:
+        rendered, comment = [], ""
+        for line in lines:
+            if not line.mnemonic:
+                rendered.append({"label": f".L{line.target}", "note": line.note})
+                comment = ""
+                continue
+            operands = line.operands
+            if line.target:
+                is_routine = line.target in self.compiled.listing.routines
+                operands = f"{self.prefix}_{line.target}" if is_routine else f".L{line.target}"
+            elif line.symbol:
+                operands += self._value(line.symbol, round_keys)
+            fresh, comment = line.comment if line.comment != comment else "", line.comment
+            rendered.append(
+                {"label": "", "comment": fresh, "mnemonic": line.mnemonic, "operands": operands}
+            )
+        return rendered
+
+    def _value(self, entry: int | StoredByte | TableAddress, round_keys: KeyValues) -> str:
+        if isinstance(entry, TableAddress):
+            return f"{entry.half}({self.prefix}_{entry.table})"
+        return f"0x{entry if isinstance(entry, int) else entry.value(round_keys):02x}"
+
+
+def _contents(entries: Sequence[object]) -> str:
+    kinds = {"round keys" if isinstance(e, StoredByte) else "round constants" for e in entries}
+    return " and ".join(sorted(kinds)).capitalize()
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("lwcgen"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )

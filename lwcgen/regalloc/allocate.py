@@ -1,0 +1,72 @@
+"""Allocates the registers of a unit, and has the checker replay the result."""
+
+from collections.abc import Mapping, Sequence
+from random import Random
+
+from lwcgen.regalloc.anneal import improve
+from lwcgen.regalloc.checker import check_allocation
+from lwcgen.regalloc.coalesce import first_colouring
+from lwcgen.regalloc.code import (
+    Allocation,
+    Instr,
+    Move,
+    MoveKind,
+    Placed,
+    RegisterFile,
+    Role,
+    Unit,
+    members,
+    reachable,
+)
+from lwcgen.regalloc.liveness import analyse
+from lwcgen.regalloc.moves import sequence
+from lwcgen.regalloc.order import pair_copies
+from lwcgen.regalloc.problem import build_problem
+
+
+def allocate(unit: Unit, file: RegisterFile, steps: int, seed: int = 0) -> Allocation:
+    """Equal arguments give equal results. `steps` bounds the search for fewer copies."""
+    live = analyse(pair_copies(analyse(unit), file.order))
+    problem = build_problem(live, file)
+    random = Random(seed)
+    colours = improve(problem, first_colouring(problem, random), steps, random)
+    register = {variable: colours[node] for variable, node in problem.node_of.items()}
+
+    allocation = {}
+    for name, code in live.unit.routines.items():
+        scratch = _scratch_registers(live.unit, name, register, file)
+        allocation[name] = [
+            line
+            for instr, after in zip(code, live.after[name], strict=True)
+            for line in _place(instr, after, register, scratch)
+        ]
+    check_allocation(live.unit, allocation)
+    return allocation
+
+
+def _scratch_registers(
+    unit: Unit, name: str, register: Mapping[int, int], file: RegisterFile
+) -> list[int]:
+    """Registers for breaking cycles: those that cost no push because they are used anyway."""
+    routines = reachable(unit).get(name, [name])
+    used = {register[v] for routine in routines for i in unit.routines[routine] for v in i.defs}
+    return [r for r in file.order if r in used or r not in file.saved]
+
+
+def _place(
+    instr: Instr, live_after: int, register: Mapping[int, int], scratch: Sequence[int]
+) -> list[Placed | Move]:
+    defs = tuple(register[variable] for variable in instr.defs)
+    uses = tuple(register[variable] for variable in instr.uses)
+    moves: list[Placed | Move] = []
+    if instr.role is Role.COPY:
+        busy = {register[variable] for variable in members(live_after)}
+        steps = sequence(dict(zip(defs, uses, strict=True)), (r for r in scratch if r not in busy))
+        return [*(Move(*step, instr) for step in steps), Placed(instr, defs, defs)]
+    if instr.tied and uses[0] != defs[0]:
+        if instr.commutes and uses[1] == defs[0]:
+            uses = (uses[1], uses[0], *uses[2:])
+        else:
+            moves.append(Move(MoveKind.SINGLE, defs[0], uses[0], instr))
+            uses = (defs[0], *uses[1:])
+    return [*moves, Placed(instr, defs, uses)]

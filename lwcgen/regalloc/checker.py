@@ -1,0 +1,119 @@
+"""Replays an allocation, tracking which variables each register holds on every path.
+
+It shares only data types with the allocator: no liveness, no interference and no colouring.
+"""
+
+from lwcgen.errors import VerificationError
+from lwcgen.regalloc.code import Allocation, Move, MoveKind, Placed, Role, Unit
+
+_Contents = frozenset[tuple[int, int]]
+"""Each (register, variable) such that the register holds the variable's current value."""
+
+
+class AllocationError(VerificationError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"the register allocator made a mistake: {problem}. Please report this.")
+
+
+def check_allocation(unit: Unit, allocation: Allocation) -> None:
+    called = set()
+    for name, code in unit.routines.items():
+        placed = [line for line in allocation[name] if isinstance(line, Placed)]
+        if [line.instr for line in placed] != list(code):
+            raise AllocationError(f"the instructions of {name} were changed")
+        for line in placed:
+            _check_constraints(unit, line)
+        called |= {instr.target for instr in code if instr.role is Role.CALL}
+    returns: dict[tuple[str, _Contents], _Contents] = {}
+    for name in unit.routines.keys() - called:
+        _replay(allocation, name, frozenset(), returns)
+
+
+def _check_constraints(unit: Unit, line: Placed) -> None:
+    instr = line.instr
+    if (len(line.defs), len(line.uses)) != (len(instr.defs), len(instr.uses)):
+        raise AllocationError(f"{instr.name} has the wrong number of operands")
+    if instr.tied and line.defs[0] != line.uses[0]:
+        raise AllocationError(f"{instr.name} does not overwrite its first operand")
+    if len(set(line.defs)) < len(line.defs):
+        raise AllocationError(f"{instr.name} writes one register twice")
+    # A copy's sources, and operands that were copied or exchanged for a tie, may lie anywhere.
+    free = len(instr.uses) if instr.role is Role.COPY else instr.tied + instr.commutes
+    for variables, registers in ((instr.defs, line.defs), (instr.uses[free:], line.uses[free:])):
+        where = dict(zip(variables, registers, strict=True))
+        for variable, register in where.items():
+            if not unit.allowed[variable] >> register & 1:
+                raise AllocationError(f"{instr.name} may not use register {register}")
+        for low, high in unit.pairs if len(where) > 1 else ():
+            if low in where and high in where and (where[low] % 2 or where[high] != where[low] + 1):
+                raise AllocationError(f"{instr.name} has a pointer that is not in a pair")
+
+
+def _replay(
+    allocation: Allocation,
+    name: str,
+    entry: _Contents,
+    returns: dict[tuple[str, _Contents], _Contents],
+) -> _Contents:
+    """Walks every path until nothing changes, and gives what holds at the routine's return."""
+    if (name, entry) in returns:
+        return returns[name, entry]
+    lines = allocation[name]
+    labels = {
+        line.instr.target: position
+        for position, line in enumerate(lines)
+        if isinstance(line, Placed) and line.instr.role is Role.LABEL
+    }
+    known: dict[int, _Contents] = {}
+    paths = [(0, entry)]
+    while paths:
+        position, contents = paths.pop()
+        line = lines[position]
+        if isinstance(line, Move):
+            paths.append((position + 1, _after_move(line, contents)))
+            continue
+        role = line.instr.role
+        if role in (Role.LABEL, Role.RETURN):
+            if position in known and known[position] <= contents:
+                continue
+            contents = known[position] = known.get(position, contents) & contents
+        contents = _after_instruction(line, contents)
+        if role is Role.CALL:
+            contents = _replay(allocation, line.instr.target, contents, returns)
+        if role not in (Role.JUMP, Role.RETURN):
+            paths.append((position + 1, contents))
+        if role in (Role.JUMP, Role.BRANCH):
+            paths.append((labels[line.instr.target], contents))
+    exits = [held for position, held in known.items() if lines[position].instr.role is Role.RETURN]
+    returns[name, entry] = frozenset.intersection(*exits)
+    return returns[name, entry]
+
+
+def _after_move(move: Move, contents: _Contents) -> _Contents:
+    sources = {move.dest: move.source}
+    if move.kind is MoveKind.PAIR:
+        if move.dest % 2 or move.source % 2:
+            raise AllocationError("a pair move starts at an odd register")
+        sources[move.dest + 1] = move.source + 1
+    elif move.kind is MoveKind.EXCHANGE:
+        sources[move.source] = move.dest
+    moved = {(dest, v) for dest, source in sources.items() for r, v in contents if r == source}
+    return frozenset(entry for entry in contents if entry[0] not in sources) | moved
+
+
+def _after_instruction(line: Placed, contents: _Contents) -> _Contents:
+    instr = line.instr
+    orders = [instr.uses]
+    if instr.commutes:
+        orders.append((instr.uses[1], instr.uses[0], *instr.uses[2:]))
+    if not any(contents.issuperset(zip(line.uses, uses, strict=True)) for uses in orders):
+        raise AllocationError(f"{instr.name or 'a copy'} reads a register that lost its value")
+    kept = {(register, variable) for register, variable in contents if variable not in instr.defs}
+    if instr.role is Role.COPY:
+        if line.defs != line.uses:
+            raise AllocationError("a copy's moves did not bring its values into place")
+        # Its moves are made already: whichever register holds a source now holds its dest.
+        pairs = zip(instr.defs, instr.uses, strict=True)
+        return frozenset(kept | {(r, dest) for dest, use in pairs for r, v in contents if v == use})
+    kept = {entry for entry in kept if entry[0] not in line.defs}
+    return frozenset(kept.union(zip(line.defs, instr.defs, strict=True)))

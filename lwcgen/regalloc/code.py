@@ -1,0 +1,130 @@
+"""What the allocator takes and gives. It knows operands and control flow, but no opcode.
+
+Variables are numbers. Most are assigned once; a loop's state, a subroutine's parameters and a
+pointer that steps are assigned again. A loop's back edge and a call pass values by a COPY.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+
+class Role(Enum):
+    PURE = auto()  # may be dropped when nothing uses its results
+    LOAD = auto()  # pure too, and worth delaying until its value is needed
+    EFFECT = auto()
+    COPY = auto()  # every def takes its use, all at once
+    LABEL = auto()
+    JUMP = auto()
+    BRANCH = auto()  # goes to its target or falls through
+    CALL = auto()
+    RETURN = auto()
+
+
+class Instr(NamedTuple):
+    role: Role
+    name: str
+    defs: tuple[int, ...] = ()
+    uses: tuple[int, ...] = ()
+    tied: bool = False
+    """The first def overwrites the register of the first use."""
+    commutes: bool = False
+    """The first two uses may change places."""
+    glued: bool = False
+    """It reads what the instruction before left behind, such as a carry."""
+    target: str = ""
+    times: int = 1
+    """How often it runs for one run of its routine."""
+    payload: Any = None
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Routines that share variables. Callers come before the routines they call."""
+
+    routines: Mapping[str, Sequence[Instr]]
+    allowed: Sequence[int]
+    """For each variable, a bit for each register that may hold it."""
+    pairs: Sequence[tuple[int, int]] = ()
+    """Variables that must lie in an even register and the one above it."""
+
+
+@dataclass(frozen=True)
+class RegisterFile:
+    order: tuple[int, ...]
+    """Every register, the cheapest to use first."""
+    saved: frozenset[int] = frozenset()
+    """Registers that a routine nobody calls must save before it uses them."""
+    save_cost: int = 0
+
+
+class Placed(NamedTuple):
+    """An instruction with registers for its operands. A COPY's moves come before it."""
+
+    instr: Instr
+    defs: tuple[int, ...]
+    uses: tuple[int, ...]
+
+
+class MoveKind(Enum):
+    SINGLE = auto()
+    PAIR = auto()  # dest and source are even, and the registers above them move too
+    EXCHANGE = auto()
+
+
+class Move(NamedTuple):
+    kind: MoveKind
+    dest: int
+    source: int
+    instr: Instr
+    """The instruction that it serves."""
+
+
+Allocation = dict[str, list[Placed | Move]]
+
+
+class TooFewRegistersError(Exception):
+    """Nothing spills silently: the caller must choose code that holds fewer values."""
+
+
+def members(bits: int) -> list[int]:
+    """Sets of variables and of registers are held as the bits of an integer."""
+    found = []
+    while bits:
+        lowest = bits & -bits
+        found.append(lowest.bit_length() - 1)
+        bits ^= lowest
+    return found
+
+
+def bit_set(numbers: Sequence[int]) -> int:
+    bits = 0
+    for number in numbers:
+        bits |= 1 << number
+    return bits
+
+
+def call_counts(unit: Unit) -> dict[str, int]:
+    """How often each routine runs when each one that nobody calls runs once."""
+    counts: dict[str, int] = {}
+    for name, code in unit.routines.items():
+        counts.setdefault(name, 1)
+        for instr in code:
+            if instr.role is Role.CALL:
+                counts[instr.target] = counts.get(instr.target, 0) + counts[name] * instr.times
+    return counts
+
+
+def reachable(unit: Unit) -> dict[str, list[str]]:
+    """For each routine that nobody calls: itself, and all that it leads to."""
+    below: dict[str, dict[str, None]] = {}
+    called = set()
+    for name in reversed(list(unit.routines)):
+        below[name] = {name: None}
+        for instr in unit.routines[name]:
+            if instr.role is Role.CALL:
+                below[name] |= below[instr.target]
+                called.add(instr.target)
+    return {name: list(below[name]) for name in unit.routines if name not in called}

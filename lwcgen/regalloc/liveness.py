@@ -1,0 +1,92 @@
+"""Which variables are still needed after each instruction, across loops and calls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from lwcgen.regalloc.code import Instr, Role, Unit, bit_set
+
+_DROPPABLE = (Role.PURE, Role.LOAD)
+
+
+class _Effect(NamedTuple):
+    """What a call does to the live set: it `reads` some variables, and `keeps` others."""
+
+    reads: int
+    keeps: int
+
+
+class Live(NamedTuple):
+    """A unit without its dead code, and the variables live after each instruction."""
+
+    unit: Unit
+    after: Mapping[str, Sequence[int]]
+
+
+def analyse(unit: Unit) -> Live:
+    everything = (1 << len(unit.allowed)) - 1
+    called = {i.target for code in unit.routines.values() for i in code if i.role is Role.CALL}
+    effects: dict[str, _Effect] = {}
+    for name in reversed(list(unit.routines)):
+        if name in called:
+            code = unit.routines[name]
+            reads = _sweep(code, 0, effects, prune=False)[0]
+            effects[name] = _Effect(reads, _sweep(code, everything, effects, prune=False)[0])
+
+    at_return = dict.fromkeys(unit.routines, 0)
+    routines, after = {}, {}
+    for name, code in unit.routines.items():
+        _, kept = _sweep(code, at_return[name], effects, prune=True)
+        routines[name] = [instr for instr, _ in kept]
+        after[name] = [live for _, live in kept]
+        for instr, live in kept:
+            if instr.role is Role.CALL:
+                at_return[instr.target] |= live
+    return Live(replace(unit, routines=routines), after)
+
+
+def _sweep(
+    code: Sequence[Instr], at_return: int, effects: Mapping[str, _Effect], prune: bool
+) -> tuple[int, list[tuple[Instr, int]]]:
+    """The live set on entry, and each instruction that is needed with the live set after it."""
+    at_label: dict[str, int] = {}
+    while True:
+        settled, live, glued = True, 0, False
+        assumed: dict[str, int] = {}
+        kept = []
+        for instr in reversed(code):
+            role = instr.role
+            if role is Role.RETURN:
+                live = at_return
+            elif role is Role.JUMP or role is Role.BRANCH:
+                there = assumed.setdefault(instr.target, at_label.get(instr.target, 0))
+                live = there | live if role is Role.BRANCH else there
+            elif role is Role.LABEL:
+                settled &= assumed.setdefault(instr.target, live) == live
+                at_label[instr.target] = live
+            elif role is Role.COPY and prune:
+                moves = [m for m in zip(instr.defs, instr.uses, strict=True) if live >> m[0] & 1]
+                if not moves:
+                    continue
+                if len(moves) < len(instr.defs):
+                    defs, uses = zip(*moves, strict=True)
+                    instr = instr._replace(defs=defs, uses=uses)
+            written = bit_set(instr.defs)
+            if prune and role in _DROPPABLE and not glued and not live & written:
+                continue
+            kept.append((instr, live))
+            if role is Role.CALL:
+                live = effects[instr.target].reads | live & effects[instr.target].keeps
+            else:
+                live = live & ~written | bit_set(instr.uses)
+            glued = instr.glued or (glued and role is Role.COPY)
+        if settled:
+            return live, kept[::-1]
+
+
+def must_copy(instr: Instr, live_after: int) -> bool:
+    """Whether a tied instruction has no operand that it may overwrite."""
+    if not instr.tied:
+        return False
+    candidates = instr.uses[: 1 + instr.commutes]
+    return all(live_after >> use & 1 and use != instr.defs[0] for use in candidates)

@@ -1,0 +1,115 @@
+"""Lowers a plan's loops and subroutines. State crosses each edge and call by a parallel copy."""
+
+from collections.abc import Hashable, Sequence
+
+from lwcgen.ir.plan import Loop, Node, Run, runs_in
+from lwcgen.ir.plan import Subroutine as PlannedSubroutine
+from lwcgen.ir.steps import Step
+from lwcgen.targets.avr.emitter import Emitter, Subroutine, Var
+from lwcgen.targets.avr.select import Context, Held, State, registers_for, select_run
+
+
+class PlanLowering:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._subroutines: dict[Hashable, Subroutine] = {}
+
+    def lower(self, e: Emitter, nodes: Sequence[Node], state: State) -> State:
+        for node in nodes:
+            if isinstance(node, Run):
+                state = select_run(e, self.context, node.starts, node.length, state)
+            elif isinstance(node, Loop):
+                state = self._loop(e, node, state)
+            else:
+                state = self._call(e, node, state)
+        return state
+
+    def _loop(self, e: Emitter, loop: Loop, state: State) -> State:
+        """A loop with a tail is entered at its head, which lies below the tail in the file."""
+        passed_on = self._passed_on(loop.head + loop.tail, len(state))
+        changing = [word for word in range(len(state)) if word not in passed_on]
+
+        def changing_bytes(of: State) -> list[Var]:
+            return registers_for(e, [byte for word in changing for byte in of[word]])
+
+        e.begin("Set up the loop")
+        carried = e.copies(changing_bytes(state))
+        state = [*state]
+        fresh = iter(carried)
+        for word in changing:
+            state[word] = [next(fresh) for _ in state[word]]
+        counter = e.counter(loop.turns)
+        top = e.module.unique_name(f"{e.name} round")
+        entrance = e.module.unique_name(f"{e.name} first round") if loop.tail else top
+        if loop.tail:
+            e.emit("rjmp", target=entrance)
+        head_begins = len(e.code)
+        with e.repeated(loop.turns):
+            e.label(entrance, state=carried, turns_left=counter)
+            after_head = self.lower(e, loop.head, state)
+            e.begin("Go round again")
+            if not loop.tail:
+                e.assign(carried, changing_bytes(after_head))
+            e.count_down(counter, top, loop.turns)
+        if not loop.tail:
+            return state
+        head, e.code[head_begins:] = e.code[head_begins:], []
+        with e.repeated(loop.turns - 1):
+            e.label(top)
+            after_tail = self.lower(e, loop.tail, after_head)
+            e.begin("Put the state back where the loop expects it")
+            e.assign(carried, changing_bytes(after_tail))
+        e.code += head
+        return after_head
+
+    def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:
+        steps = self._steps_of(planned.body)
+        name = ", ".join(dict.fromkeys(step.name for step in steps))
+        content = self._content(planned.body)
+        made = self._subroutines if content is None else e.module.shared
+        identity = content or planned
+        if identity not in made:
+            sub = Emitter(e.module, e.module.unique_name(name), repeated=True)
+            parameters = [list(e.module.variables(len(word))) for word in state]
+            results = self.lower(sub, planned.body, [[*word] for word in parameters])
+            flat = [variable for word in parameters for variable in word]
+            made[identity] = sub.finish_subroutine(flat, registers_for(sub, _flat(results)))
+        e.begin(name)
+        returned = iter(e.call(made[identity], registers_for(e, _flat(state))))
+        shape = steps[-1].shape
+        return [[next(returned) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]
+
+    def _steps_of(self, nodes: Sequence[Node]) -> list[Step]:
+        steps = self.context.steps
+        return [steps[run.starts[0] + i] for run in runs_in(nodes) for i in range(run.length)]
+
+    def _passed_on(self, nodes: Sequence[Node], words: int) -> set[int]:
+        """The words of the state that a turn of a loop leaves as they are, where they are."""
+        if not all(isinstance(node, Run) for node in nodes):
+            return set()
+        origins = list(range(words))
+        for step in self._steps_of(nodes):
+            origins = [origins[v] if v < step.shape.inputs else -1 for v in step.shape.outputs]
+        return {word for word, origin in enumerate(origins) if word == origin}
+
+    def _content(self, nodes: Sequence[Node]) -> Hashable | None:
+        """What identifies code that other functions may call too: it reads no key and no table."""
+        parts: list[Hashable] = []
+        for node in nodes:
+            if isinstance(node, Run):
+                steps = self.context.steps
+                runs = {tuple(steps[start : start + node.length]) for start in node.starts}
+                parts.append(runs.pop())
+                if runs or any(step.keys for step in self._steps_of([node])):
+                    return None
+                continue
+            bodies = (node.head, node.tail) if isinstance(node, Loop) else (node.body,)
+            contents = tuple(map(self._content, bodies))
+            if None in contents:
+                return None
+            parts.append((node.turns if isinstance(node, Loop) else 0, contents))
+        return tuple(parts)
+
+
+def _flat(state: State) -> list[Held]:
+    return [byte for word in state for byte in word]

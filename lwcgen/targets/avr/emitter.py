@@ -1,0 +1,202 @@
+"""Builds AVR code on variables, which the allocator later turns into registers."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lwcgen.regalloc.code import Instr, Role, Unit, bit_set
+from lwcgen.targets.avr.isa import ANY, FORMS, MAX_DISPLACEMENT, UPPER
+
+Var = int
+
+
+class UnsuitableError(Exception):
+    """The recipe cannot be lowered for this job. The search for a recipe moves on."""
+
+
+@dataclass(frozen=True)
+class Idioms:
+    """Choices between instruction sequences that compute the same."""
+
+    multiply: bool = True
+    """Rotate with MUL where the part has it and it is faster."""
+    hold_constants: bool = True
+    """Keep the constants of loops in registers, rather than loading them each time."""
+    skip_constants: bool = True
+    """Add round constants by skips on the bits of one table byte, rather than byte by byte."""
+    call_packing: bool = False
+    """Make the parts of a packing step subroutines."""
+    linear_in_place: bool = True
+    """Use linear programs that leave each byte in its register, even if they are longer."""
+
+
+class Pointer(NamedTuple):
+    low: Var
+    high: Var
+
+
+class Subroutine(NamedTuple):
+    name: str
+    parameters: tuple[Var, ...]
+    results: tuple[Var, ...]
+
+
+@dataclass
+class Module:
+    """One assembly file in the making."""
+
+    idioms: Idioms
+    allowed: list[int] = field(default_factory=list)
+    pairs: list[tuple[int, int]] = field(default_factory=list)
+    routines: dict[str, list[Instr]] = field(default_factory=dict)
+    """In the order they were finished, so a subroutine comes before its callers."""
+    tables: dict[str, list[Any]] = field(default_factory=dict)
+    shared: dict[Hashable, Subroutine] = field(default_factory=dict)
+    held_constants: dict[int, Var] = field(default_factory=dict)
+    names: set[str] = field(default_factory=set)
+
+    def variable(self, allowed: int = ANY) -> Var:
+        self.allowed.append(allowed)
+        return len(self.allowed) - 1
+
+    def variables(self, count: int) -> tuple[Var, ...]:
+        return tuple(self.variable() for _ in range(count))
+
+    def pointer(self, *low_registers: int) -> Pointer:
+        lows = bit_set(low_registers)
+        pointer = Pointer(self.variable(lows), self.variable(lows << 1))
+        self.pairs.append(pointer)
+        return pointer
+
+    def held(self, value: int) -> Var:
+        """A variable that every function sets to `value` on entry, if it is used."""
+        if value not in self.held_constants:
+            self.held_constants[value] = self.variable()
+        return self.held_constants[value]
+
+    def unique_name(self, words: str) -> str:
+        stem = re.sub(r"[^a-z0-9]+", "_", words.lower())[:48].strip("_")
+        names = (f"{stem}_{n}" if n > 1 else stem for n in range(1, len(self.names) + 2))
+        name = next(name for name in names if name not in self.names)
+        self.names.add(name)
+        return name
+
+    def unit(self) -> Unit:
+        return Unit(dict(reversed(self.routines.items())), self.allowed, self.pairs)
+
+
+class Emitter:
+    """Appends instructions to one routine."""
+
+    def __init__(self, module: Module, name: str, repeated: bool = False) -> None:
+        self.module = module
+        self.name = name
+        self.code: list[Instr] = []
+        self.times = 1
+        self.comment = ""
+        self._repeated = repeated
+        self._constants: dict[int, Var] = {}
+
+    def begin(self, comment: str) -> None:
+        """Starts a commented stretch. Constants loaded before it are let go."""
+        self.comment = comment
+        self._constants = {}
+
+    def emit(
+        self,
+        name: str,
+        defs: Sequence[Var] = (),
+        uses: Sequence[Var] = (),
+        k: Any = None,
+        glued: bool = False,
+        target: str = "",
+    ) -> None:
+        form = FORMS[name]
+        shape = (form.tied, form.commutes, glued or form.reads_flags, target)
+        self.code.append(
+            Instr(form.role, name, tuple(defs), tuple(uses), *shape, self.times, k, self.comment)
+        )
+
+    def op(self, name: str, *uses: Var, k: Any = None, glued: bool = False) -> Var:
+        result = self.module.variable(FORMS[name].result)
+        self.emit(name, (result,), uses, k, glued)
+        return result
+
+    def assign(self, dests: Sequence[Var], sources: Sequence[Var], glued: bool = False) -> None:
+        if dests:
+            shape = (False, False, glued, "", self.times, None, self.comment)
+            self.code.append(Instr(Role.COPY, "", tuple(dests), tuple(sources), *shape))
+
+    def copies(self, sources: Sequence[Var], glued: bool = False) -> list[Var]:
+        dests = self.module.variables(len(sources))
+        self.assign(dests, sources, glued)
+        return list(dests)
+
+    def constant(self, value: int) -> Var:
+        in_loop = self.times > 1 or self._repeated
+        if value == 0 or (in_loop and self.module.idioms.hold_constants):
+            return self.module.held(value)
+        if value not in self._constants:
+            self._constants[value] = self.op("ldi", k=value)
+        return self._constants[value]
+
+    def move_pointer(self, pointer: Pointer, distance: int) -> None:
+        if 0 < abs(distance) <= MAX_DISPLACEMENT:
+            self.emit("adiw" if distance > 0 else "sbiw", pointer, pointer, abs(distance))
+        elif distance:
+            self.emit("subi", pointer[:1], pointer[:1], -distance & 0xFF)
+            self.emit("sbci", pointer[1:], pointer[1:], -distance >> 8 & 0xFF)
+
+    def call(self, subroutine: Subroutine, arguments: Sequence[Var]) -> list[Var]:
+        self.assign(subroutine.parameters, arguments)
+        self.emit("rcall", target=subroutine.name)
+        return self.copies(subroutine.results)
+
+    def finish_subroutine(self, parameters: Sequence[Var], results: Sequence[Var]) -> Subroutine:
+        self.emit("ret")
+        self.module.routines[self.name] = self.code
+        return Subroutine(self.name, tuple(parameters), tuple(results))
+
+    def label(self, name: str, **notes: Sequence[Var]) -> None:
+        """`notes` name variables whose registers a reader will want to know here."""
+        shown = [variable for variables in notes.values() for variable in variables]
+        counts = [(note.replace("_", " "), len(variables)) for note, variables in notes.items()]
+        self.emit("label", uses=shown, k=counts, target=name)
+        self._constants = {}
+
+    def counter(self, turns: int) -> tuple[Var, ...]:
+        """A count for `count_down`: one byte, or two for more than 256 turns."""
+        if turns <= 256:
+            return tuple(self.copies([self.op("ldi", k=turns & 0xFF)]))
+        counter = (self.module.variable(UPPER), self.module.variable(UPPER))
+        self.emit("ldi", counter[:1], k=turns & 0xFF)
+        self.emit("ldi", counter[1:], k=turns >> 8)
+        return counter
+
+    def count_down(self, counter: Sequence[Var], label: str, turns: int) -> None:
+        if len(counter) == 1:
+            self.emit("dec", counter, counter)
+        else:
+            self.emit("subi", counter[:1], counter[:1], 1)
+            self.emit("sbci", counter[1:], counter[1:], 0)
+        self.emit("brne", k=self.times // turns * (turns - 1), target=label)
+
+    @contextmanager
+    def repeated(self, turns: int) -> Iterator[None]:
+        outer = self.times
+        self.times *= turns
+        yield
+        self.times = outer
+
+    @contextmanager
+    def parked(self, variables: Sequence[Var]) -> Iterator[None]:
+        """Keeps variables on the stack, to free their registers."""
+        self.begin("Free some registers")
+        for variable in variables:
+            self.emit("push", uses=(variable,))
+        yield
+        self.begin("Take back what was set aside")
+        for variable in reversed(variables):
+            self.emit("pop", (variable,))

@@ -1,0 +1,74 @@
+"""What a module will cost at least, found without allocating it."""
+
+from typing import NamedTuple
+
+from lwcgen.regalloc.code import RegisterFile, Role, TooFewRegistersError, bit_set, reachable
+from lwcgen.regalloc.liveness import analyse, must_copy
+from lwcgen.targets.avr.emitter import Module
+from lwcgen.targets.avr.isa import TIMING, WORDS_AND_CYCLES
+from lwcgen.targets.avr.parts import Part
+
+
+class Estimate(NamedTuple):
+    words: dict[str, int]
+    """By routine, so that a subroutine which two functions share can be counted once."""
+    table_bytes: int
+    cycles: int
+    stack: int
+
+
+class _Routine(NamedTuple):
+    words: float
+    cycles: float
+    stack: int
+    variables: int
+    registers: int
+
+
+def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
+    """Counts the copies that liveness forces. Those that colouring adds are not seen."""
+    live = analyse(module.unit())
+    done: dict[str, _Routine] = {}
+    for name in reversed(list(live.unit.routines)):
+        code = live.unit.routines[name]
+        variables = bit_set([v for instr in code for v in (*instr.defs, *instr.uses)])
+        for instr in code:
+            if instr.role is Role.CALL:
+                variables |= done[instr.target].variables
+        words = cycles = 0.0
+        depth = stack = registers = 0
+        copied_before = False
+        for instr, after in zip(code, live.after[name], strict=True):
+            if instr.role is Role.COPY:
+                kept = sum(after >> use & 1 for use in instr.uses) if len(instr.uses) <= 2 else 0
+                words, cycles = words + bool(kept), cycles + bool(kept) * instr.times
+                continue
+            size, time = WORDS_AND_CYCLES[instr.name]
+            # Two copies in a row may share a MOVW.
+            copied_before = must_copy(instr, after) and not copied_before
+            words += size + copied_before
+            cycles += (time + copied_before) * instr.times
+            depth += (instr.name == "push") - (instr.name == "pop")
+            held, deeper = (after & variables).bit_count(), 0
+            if instr.role is Role.BRANCH:
+                cycles += instr.payload
+            elif instr.role is Role.CALL:
+                callee = done[instr.target]
+                cycles += callee.cycles * instr.times
+                held = (after & variables & ~callee.variables).bit_count() + callee.registers
+                deeper = part.return_address_bytes + callee.stack
+            stack, registers = max(stack, depth + deeper), max(registers, held)
+        done[name] = _Routine(words, cycles, stack, variables, registers)
+
+    all_words = {name: int(routine.words) for name, routine in done.items()}
+    total_cycles = deepest = 0
+    for name in reachable(live.unit):
+        if done[name].registers > len(file.order):
+            raise TooFewRegistersError(f"{name} needs {done[name].registers} registers")
+        saves = max(done[name].registers - len(file.order) + len(file.saved), 0)
+        all_words[name] += saves * (TIMING["push"].words + TIMING["pop"].words)
+        total_cycles += int(done[name].cycles) + saves * (
+            TIMING["push"].cycles + TIMING["pop"].cycles
+        )
+        deepest = max(deepest, part.return_address_bytes + saves + done[name].stack)
+    return Estimate(all_words, sum(map(len, module.tables.values())), total_cycles, deepest)

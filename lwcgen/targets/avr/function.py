@@ -1,0 +1,143 @@
+"""A function that C can call: its arguments, the cipher inside it, and its return."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from lwcgen.ir.cipher import Format
+from lwcgen.ir.plan import Node
+from lwcgen.ir.steps import Steps
+from lwcgen.kernels.key_store import KeyStore
+from lwcgen.regalloc.code import Instr, RegisterFile, Role
+from lwcgen.targets.avr.buffers import Buffer
+from lwcgen.targets.avr.constants import Constants
+from lwcgen.targets.avr.control import PlanLowering
+from lwcgen.targets.avr.emitter import Emitter, Module, Var
+from lwcgen.targets.avr.isa import TIMING, X, Y, Z
+from lwcgen.targets.avr.round_keys import FlashKeys, KeyWriter, RamKeys
+from lwcgen.targets.avr.select import Context, InMemory, State, registers_for
+
+ARGUMENT_REGISTERS = (24, 22, 20, 18)
+ZERO_REGISTER = 1
+CALL_SAVED = (*range(2, 18), 28, 29)
+
+_SCRATCH = (*range(18, 28), 30, 31, 0, 1)
+_ORDER = (*_SCRATCH, *range(2, 18), 28, 29)
+_PUSH_AND_POP = sum(TIMING[name].cycles + TIMING[name].words for name in ("push", "pop"))
+REGISTER_FILES = {
+    "c": RegisterFile(_ORDER, frozenset(CALL_SAVED), _PUSH_AND_POP),
+    "bare": RegisterFile(_ORDER),
+}
+
+
+@dataclass(frozen=True)
+class Body:
+    """The steps of one model function, their loops, and the round keys they touch."""
+
+    steps: Steps
+    plan: Sequence[Node]
+    store: KeyStore
+
+
+class Function:
+    """Every argument is a pointer."""
+
+    def __init__(self, module: Module, name: str, arguments: int, keeps_zero: bool) -> None:
+        self.module = module
+        self.e = Emitter(module, module.unique_name(name))
+        self.arguments = [module.pointer(low) for low in ARGUMENT_REGISTERS[:arguments]]
+        self._zero = module.variable(1 << ZERO_REGISTER)
+        self._keeps_zero = keeps_zero
+        self._constants = Constants(module, self.e.name)
+        self.e.begin("Take the arguments")
+        self.e.emit("entry", (self._zero, *(half for pair in self.arguments for half in pair)))
+        self._setup = Emitter(module, name)
+        self._setup.begin("Take the arguments")
+        self._key_cursor = module.pointer(X, Y, Z)
+
+    def buffer(self, argument: int) -> Buffer:
+        return Buffer(self.e, self.arguments[argument])
+
+    def keys_in_ram(self, argument: int) -> None:
+        self.e.assign(self._key_cursor, self.arguments[argument])
+
+    @contextmanager
+    def loop(self, turns: int) -> Iterator[Sequence[Var]]:
+        """Repeats the code inside. Gives the bytes of its count, for the caller to park."""
+        if turns == 1:
+            yield ()
+            return
+        e = self.e
+        counter, top = e.counter(turns), self.module.unique_name(f"{e.name} block")
+        with e.repeated(turns):
+            e.label(top, turns_left=counter)
+            yield counter
+            e.begin("On to the next block")
+            e.count_down(counter, top, turns)
+
+    def run_cipher(
+        self, body: Body, block: Format, blocks: Sequence[Sequence[Var]], in_ram: bool
+    ) -> list[list[Var]]:
+        """Blocks go in and come out as bytes in memory order."""
+        e, steps = self.e, body.steps.steps
+        reader = (
+            RamKeys(body.store, steps, self._key_cursor)
+            if in_ram
+            else FlashKeys(body.store, steps, self._constants)
+        )
+        offsets = block.offsets()
+        words: State = [[data[i] for i in word] for data in blocks for word in offsets]
+        state = self._lower(body, Context(steps, self._constants, reader=reader), words)
+        e.begin("Go back to the first round key")
+        reader.rewind(e)
+        if isinstance(reader, RamKeys):
+            self._setup.move_pointer(self._key_cursor, reader.entry_offset())
+        computed = iter(registers_for(e, [byte for word in state for byte in word]))
+        by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
+        return [[result[i] for i in range(block.size)] for result in by_offset]
+
+    def run_schedule(self, body: Body, key_format: Format, key: Buffer) -> None:
+        writer = KeyWriter(self.e, body.store, self._key_cursor)
+        words: State = [[InMemory(key, i) for i in word] for word in key_format.offsets()]
+        self._lower(body, Context(body.steps.steps, self._constants, writer=writer), words)
+        self.e.begin("Store the bytes that no later round key repeats")
+        writer.finish(self.e)
+
+    def finish(self) -> None:
+        e, setup = self.e, self._setup
+        setup.begin("Hold constants in registers")
+        for value, variable in self.module.held_constants.items():
+            setup.assign((variable,), (setup.op("ldi", k=value) if value else self._zero,))
+        arguments = next(i for i, instr in enumerate(e.code) if i and instr.role is not Role.COPY)
+        e.code[arguments:arguments] = setup.code
+        e.begin("Return")
+        zero = self._zero
+        if self._keeps_zero and self._multiplies(e.code):
+            zero = self.module.variable(1 << ZERO_REGISTER)
+            e.emit("clr", (zero,))
+        e.emit("ret", uses=(zero,) if self._keeps_zero else ())
+        self.module.routines[e.name] = e.code
+
+    def _lower(self, body: Body, context: Context, inputs: State) -> State:
+        e = self.e
+        first = len(e.code)
+        e.begin("Start at the first round")
+        if context.reader:
+            context.reader.start(e)
+        state = PlanLowering(context).lower(e, body.plan, [inputs[i] for i in body.steps.entry])
+        # The table pointer is set as late as it can be: until then, Z may serve a buffer.
+        needs = (i for i in range(first, len(e.code)) if self._needs_constants(e.code[i]))
+        position = next(needs, first)
+        while e.code[position].glued:
+            position -= 1
+        e.code[position:position] = self._constants.set_up(e)
+        return state
+
+    def _needs_constants(self, instr: Instr) -> bool:
+        if instr.role is Role.CALL:
+            return any(map(self._needs_constants, self.module.routines[instr.target]))
+        return instr.role in (Role.LABEL, Role.JUMP) or self._constants.is_read_by(instr)
+
+    def _multiplies(self, code: Sequence[Instr]) -> bool:
+        called = (self.module.routines[instr.target] for instr in code if instr.role is Role.CALL)
+        return any(instr.name == "mul" for instr in code) or any(map(self._multiplies, called))

@@ -1,0 +1,104 @@
+"""Lowers the programs that searches found: S-box circuits and linear layers."""
+
+from collections.abc import Sequence
+
+from lwcgen.ir.linear import Linear
+from lwcgen.ir.operations import Substitution
+from lwcgen.kernels.sbox_programs import best_program_with_complements
+from lwcgen.linear_search.catalogue import best_program
+from lwcgen.linear_search.parts import split
+from lwcgen.linear_search.program import ByteProgram
+from lwcgen.sbox_search.program import Program
+from lwcgen.targets.avr.emitter import Emitter, Subroutine, Var
+from lwcgen.targets.avr.shifts import rotate
+
+# A call and its return take 7 cycles, so anything much shorter stays in line.
+_LEAST_COST_TO_CALL = 16
+
+
+def substitute(
+    e: Emitter, substitution: Substitution, rows: Sequence[Sequence[Var]]
+) -> list[list[Var]]:
+    """Runs the circuit on two bytes of each row at a time, so that one MOVW serves both."""
+    size = (substitution.width + 7) // 8
+    results: list[list[Var]] = [[] for _ in rows]
+    for low in range(0, size, 2):
+        high = min(low + 2, size)
+        program = substitution.program or best_program_with_complements(
+            substitution.sbox, high - low
+        )
+        outputs = _run_circuit(e, program, [list(row[low:high]) for row in rows])
+        for result, output in zip(results, outputs, strict=True):
+            result += output
+    if untouched := -substitution.width % 8:
+        for result, row in zip(results, rows, strict=True):
+            changes = e.op("andi", e.op("eor", result[-1], row[size - 1]), k=0xFF >> untouched)
+            result[-1] = e.op("eor", row[size - 1], changes)
+    return [[*result, *row[size:]] for result, row in zip(results, rows, strict=True)]
+
+
+def transform(e: Emitter, linear: Linear, word: Sequence[Var], packing: bool) -> list[Var]:
+    idioms = e.module.idioms
+    result: dict[int, Var] = {}
+    for part in split(linear, keep_order=not packing):
+        program = best_program(part.linear, idioms.linear_in_place and not packing)
+        inputs = [word[byte] for byte in part.inputs]
+        if packing and idioms.call_packing and program.cost >= _LEAST_COST_TO_CALL:
+            outputs = e.call(_packing_subroutine(e, program), inputs)
+        else:
+            outputs = _run_linear(e, program, inputs)
+        result.update(zip(part.outputs, outputs, strict=True))
+    return [result[byte] for byte in range(len(result))]
+
+
+def _run_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[list[Var]]:
+    def complemented(values: list[list[Var]], mask: int) -> list[list[Var]]:
+        return [
+            [e.op("com", byte) for byte in row] if mask >> bit & 1 else row
+            for bit, row in enumerate(values)
+        ]
+
+    held = dict(enumerate(complemented(rows, program.input_mask)))
+    for name, dest, source in program.instructions:
+        if source is None:
+            held[dest] = [e.op(name, byte) for byte in held[dest]]
+        elif name == "mov":
+            held[dest] = e.copies(held[source])
+        elif name == "eor" and dest == source:
+            held[dest] = [e.op("clr") for _ in rows[0]]
+        else:
+            held[dest] = [e.op(name, *pair) for pair in zip(held[dest], held[source], strict=True)]
+    return complemented([held[register] for register in program.outputs], program.output_mask)
+
+
+def _run_linear(e: Emitter, program: ByteProgram, inputs: Sequence[Var]) -> list[Var]:
+    slots = dict(enumerate(inputs))
+    for name, (a, *args) in program.ops:
+        match name:
+            case "mov":
+                slots[a] = slots[args[0]]
+            case "xor":
+                slots[a] = e.op("eor", slots[a], slots[args[0]])
+            case "and":
+                slots[a] = e.op("andi", slots[a], k=args[0])
+            case "rol":
+                (slots[a],) = rotate(e, [slots[a]], args[0])
+            case "shl" | "shr":
+                slots[a] = e.op("lsl" if name == "shl" else "lsr", slots[a])
+            case "clr":
+                slots[a] = e.op("clr")
+            case "bit":
+                e.emit("bst", uses=(slots[args[1]],), k=args[2])
+                slots[a] = e.op("bld", slots[a], k=args[0])
+    return [slots[slot] for slot in program.outputs]
+
+
+def _packing_subroutine(e: Emitter, program: ByteProgram) -> Subroutine:
+    module = e.module
+    if program not in module.shared:
+        sub = Emitter(module, module.unique_name("transpose"))
+        sub.begin(f"Transpose the bits of {program.inputs} bytes")
+        parameters = module.variables(program.inputs)
+        results = _run_linear(sub, program, parameters)
+        module.shared[program] = sub.finish_subroutine(parameters, results)
+    return module.shared[program]

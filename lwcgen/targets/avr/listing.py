@@ -1,0 +1,186 @@
+"""Allocated code as lines of assembly, with saves, branch ranges and their exact cost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from lwcgen.kernels.key_store import StoredByte
+from lwcgen.regalloc.code import Allocation, Move, MoveKind, Placed, Role, reachable
+from lwcgen.targets.avr.constants import TableAddress
+from lwcgen.targets.avr.emitter import Module
+from lwcgen.targets.avr.isa import BRANCH_REACH, FORMS, POINTER_NAMES, RELATIVE_REACH, TIMING
+from lwcgen.targets.avr.parts import Part
+
+_LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
+_DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc"}
+
+
+class Line(NamedTuple):
+    """An instruction, or a label if `mnemonic` is empty. `operands` may end before a `symbol`."""
+
+    mnemonic: str
+    operands: str = ""
+    symbol: StoredByte | TableAddress | None = None
+    target: str = ""
+    times: int = 1
+    taken: int = 0
+    comment: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    routines: Mapping[str, Sequence[Line]]
+    functions: tuple[str, ...]
+    tables: Mapping[str, Sequence[Any]]
+    flash: int
+    cycles: Mapping[str, int]
+    stack: Mapping[str, int]
+    """Return addresses included."""
+
+
+def make_listing(
+    module: Module, allocation: Allocation, saved: frozenset[int], part: Part
+) -> Listing:
+    below = reachable(module.unit())
+    functions = tuple(name for name in module.routines if name in below)
+    routines = {}
+    for name in (*functions, *(name for name in allocation if name not in below)):
+        lines = [line for item in allocation[name] for line in _lines(item)]
+        if name in below:
+            written = {
+                r for routine in below[name] for i in allocation[routine] for r in _written(i)
+            }
+            lines = _with_saves(lines, sorted(written & saved))
+        if [line.mnemonic for line in lines[-2:]] == ["rcall", "ret"]:
+            lines[-2:] = [lines[-2]._replace(mnemonic="rjmp")]
+        routines[name] = lines
+    while _lengthen_jumps(routines, part):
+        pass
+    words = sum(_words(line) for lines in routines.values() for line in lines)
+    table_bytes = sum(map(len, module.tables.values()))
+    return Listing(
+        routines,
+        functions,
+        module.tables,
+        2 * words + table_bytes + table_bytes % 2,
+        {name: _cycles(routines, name, part) for name in functions},
+        {name: part.return_address_bytes + _stack(routines, name, part) for name in functions},
+    )
+
+
+def _written(item: Placed | Move) -> tuple[int, ...]:
+    if isinstance(item, Placed):
+        return item.defs
+    extra = {MoveKind.PAIR: item.dest + 1, MoveKind.EXCHANGE: item.source}
+    return item.dest, extra.get(item.kind, item.dest)
+
+
+def _lines(item: Placed | Move) -> list[Line]:
+    instr = item.instr
+    common: dict[str, Any] = {"times": instr.times, "comment": instr.comment}
+    if isinstance(item, Move):
+        there, back = f"r{item.dest}, r{item.source}", f"r{item.source}, r{item.dest}"
+        if item.kind is MoveKind.EXCHANGE:
+            return [Line("eor", operands, **common) for operands in (there, back, there)]
+        return [Line("movw" if item.kind is MoveKind.PAIR else "mov", there, **common)]
+    if instr.role is Role.COPY:
+        return []
+    if instr.role is Role.LABEL:
+        return [Line("", target=instr.target, note=_register_note(instr.payload, item.uses))]
+    if instr.target:
+        return [Line(instr.name, target=instr.target, taken=instr.payload or 0, **common)]
+
+    fields = dict(zip("abc", (f"r{register}" for register in item.uses), strict=False))
+    fields["d"] = f"r{item.defs[0]}" if item.defs else ""
+    fields["p"] = POINTER_NAMES.get(item.uses[-2], "") if len(item.uses) > 1 else ""
+    symbol = instr.payload if isinstance(instr.payload, StoredByte | TableAddress) else None
+    forms = FORMS[instr.name].lines
+    constants = instr.payload if type(instr.payload) is tuple else (instr.payload,) * len(forms)
+    return [
+        Line(mnemonic, syntax.format(k=_number(mnemonic, k), **fields), symbol, **common)
+        for (mnemonic, syntax), k in zip(forms, constants, strict=True)
+    ]
+
+
+def _number(mnemonic: str, value: object) -> str:
+    if not isinstance(value, int):
+        return ""
+    return str(value) if mnemonic in _DECIMAL or value < 10 else f"0x{value:02x}"
+
+
+def _register_note(counts: Sequence[tuple[str, int]], registers: Sequence[int]) -> str:
+    notes, rest = [], list(registers)
+    for name, count in counts:
+        group, rest = rest[:count], rest[count:]
+        runs = [[r for _, r in run] for _, run in groupby(enumerate(group), lambda e: e[1] - e[0])]
+        spans = (f"r{run[0]}" + (f"-r{run[-1]}" if len(run) > 1 else "") for run in runs)
+        if group:
+            notes.append(f"{name} {' '.join(spans)}")
+    return "; ".join(notes)
+
+
+def _with_saves(lines: list[Line], registers: Sequence[int]) -> list[Line]:
+    pushes = [Line("push", f"r{r}", comment="Save the caller's registers") for r in registers]
+    pops = [Line("pop", f"r{r}", comment=lines[-1].comment) for r in reversed(registers)]
+    return [*pushes, *lines[:-1], *pops, lines[-1]]
+
+
+def _words(line: Line) -> int:
+    return TIMING[line.mnemonic].words if line.mnemonic else 0
+
+
+def _lengthen_jumps(routines: dict[str, list[Line]], part: Part) -> bool:
+    """Gives a long form to jumps that cannot reach, and says whether there were any."""
+    addresses, after, address = {}, {}, 0
+    for name, lines in routines.items():
+        addresses[name] = address
+        for position, line in enumerate(lines):
+            address += _words(line)
+            if not line.mnemonic:
+                addresses[line.target] = address
+            elif line.target:
+                after[name, position] = address
+    changed = False
+    for (name, position), address in reversed(after.items()):
+        line = routines[name][position]
+        distance = addresses[line.target] - address
+        if line.mnemonic == "brne" and distance not in BRANCH_REACH:
+            done = f"{line.target}_done"
+            routines[name][position : position + 1] = (
+                line._replace(mnemonic="breq", target=done, taken=line.times - line.taken),
+                line._replace(mnemonic="rjmp", times=line.taken, taken=0),
+                Line("", target=done),
+            )
+            changed = True
+        # Parts without long jumps have so little flash that relative ones wrap around it.
+        elif (
+            line.mnemonic in _LONG_FORMS and distance not in RELATIVE_REACH and part.has_long_jumps
+        ):
+            routines[name][position] = line._replace(mnemonic=_LONG_FORMS[line.mnemonic])
+            changed = True
+    return changed
+
+
+def _cycles(routines: Mapping[str, Sequence[Line]], name: str, part: Part) -> int:
+    total = 0
+    for line in routines[name]:
+        if line.mnemonic:
+            each = TIMING[line.mnemonic].cycles_on(part)
+            if line.target in routines:
+                each += _cycles(routines, line.target, part)
+            total += each * line.times + line.taken
+    return total
+
+
+def _stack(routines: Mapping[str, Sequence[Line]], name: str, part: Part) -> int:
+    depth = deepest = 0
+    for line in routines[name]:
+        depth += (line.mnemonic == "push") - (line.mnemonic == "pop")
+        called = 0
+        if line.mnemonic and line.target in routines:
+            pushed = part.return_address_bytes if line.mnemonic.endswith("call") else 0
+            called = pushed + _stack(routines, line.target, part)
+        deepest = max(deepest, depth + called)
+    return deepest

@@ -1,0 +1,221 @@
+"""Selects instructions for straight-line steps. One selection serves every time they run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.steps import Step
+from lwcgen.ir.trace import Op
+from lwcgen.kernels.key_store import Place
+from lwcgen.regalloc.order import delay_loads
+from lwcgen.targets.avr import layers, shifts
+from lwcgen.targets.avr.buffers import Buffer
+from lwcgen.targets.avr.constants import Constants, Known
+from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.round_keys import KeyBytes, KeyReader, KeyWriter
+
+
+class InMemory(NamedTuple):
+    """A byte of a buffer that does not change. Loading it again is cheaper than holding it."""
+
+    buffer: Buffer
+    offset: int
+
+
+Held = Var | InMemory
+State = list[list[Held]]
+Byte = Held | Known
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the steps of one function share."""
+
+    steps: Sequence[Step]
+    constants: Constants
+    reader: KeyReader | None = None
+    writer: KeyWriter | None = None
+
+
+def select_run(
+    e: Emitter, context: Context, starts: Sequence[int], length: int, state: State
+) -> State:
+    """Code for `length` steps, which runs once from each step in `starts`."""
+    put_off: dict[int, int] = {}
+    for offset in range(length):
+        moments = [start + offset for start in starts]
+        following = context.steps[moments[0] + 1] if offset + 1 < length else None
+        selector = _Selector(e, context, moments, state, put_off)
+        state, put_off = selector.select(following)
+    return state
+
+
+def registers_for(e: Emitter, state: Sequence[Held]) -> list[Var]:
+    """Loads whatever is still in memory."""
+    loaded = [b.buffer.load(b.offset) if isinstance(b, InMemory) else b for b in state]
+    for byte in state:
+        if isinstance(byte, InMemory):
+            byte.buffer.close()
+    return loaded
+
+
+class _Selector:
+    def __init__(
+        self,
+        e: Emitter,
+        context: Context,
+        moments: Sequence[int],
+        state: State,
+        put_off: dict[int, int],
+    ) -> None:
+        """`put_off` gives the inputs that are still to be rotated, and how far."""
+        self.e = e
+        self.context = context
+        self.moments = moments
+        self.step = context.steps[moments[0]]
+        self.words: dict[int, list[Byte]] = {n: [*word] for n, word in enumerate(state)}
+        self.put_off = dict(put_off)
+        self.loaded: dict[Known | InMemory, Var] = {}
+        self.key_bytes: KeyBytes = {}
+
+    def select(self, following: Step | None) -> tuple[State, dict[int, int]]:
+        e, step, reader = self.e, self.step, self.context.reader
+        earlier = self.context.steps[self.moments[0] - 1].name
+        e.begin(f"The rest of {earlier}, fused with {step.name}" if self.put_off else step.name)
+        first = len(e.code)
+        if step.keys and reader:
+            self.key_bytes = reader.read(e, self.moments)
+        fusable = self._fusable_rotations(step) | self._rotations_left_to(following)
+        for op in step.shape.ops:
+            if op.kind is Kind.ROTATE and op.results[0] in fusable and self._multiplies(op):
+                self.words[op.results[0]] = self.words[op.args[0]]
+                self.put_off[op.results[0]] = op.attribute
+            else:
+                self.words.update(zip(op.results, self._select(op), strict=True))
+        state: State = [
+            [
+                self._register(byte) if isinstance(byte, Known) else byte
+                for byte in self.words[value]
+            ]
+            for value in step.shape.outputs
+        ]
+        for byte in self.loaded:
+            if isinstance(byte, InMemory):
+                byte.buffer.close()
+        if step.keys and reader:
+            reader.carry_on(e, self.key_bytes)
+            e.code[first:] = delay_loads(e.code[first:])
+        outputs = enumerate(step.shape.outputs)
+        return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}
+
+    def _multiplies(self, op: Op) -> bool:
+        return shifts.rotates_by_multiplying(self.e, len(self.words[op.args[0]]), op.attribute)
+
+    @staticmethod
+    def _fusable_rotations(step: Step) -> set[int]:
+        """Values whose only use is an XOR with a round key that is then spent."""
+        ops = step.shape.ops
+        uses = Counter([*(value for op in ops for value in op.args), *step.shape.outputs])
+        last_user = {value: op for op in ops for value in op.args}
+        keys = (op.results[0] for op in ops if op.kind is Kind.KEY)
+        users = ((key, last_user.get(key)) for key in keys)
+        return {
+            op.args[0]
+            for key, op in users
+            if op and op.kind is Kind.XOR and op.args[1] == key and uses[op.args[0]] == 1
+        }
+
+    def _rotations_left_to(self, following: Step | None) -> set[int]:
+        if following is None or not following.keys:
+            return set()
+        fusable, shape = self._fusable_rotations(following), self.step.shape
+        used_here = {value for op in shape.ops for value in op.args}
+        return {v for n, v in enumerate(shape.outputs) if n in fusable and v not in used_here}
+
+    def _select(self, op: Op) -> Sequence[list[Byte]]:
+        e = self.e
+        args = [self.words[value] for value in op.args]
+        size = self.step.shape.bits[op.results[0]] // 8 if op.results else 0
+        match op.kind:
+            case Kind.CONST:
+                values = [self.context.steps[m].constants[op.attribute] for m in self.moments]
+                return [[Known(tuple(v >> 8 * i & 0xFF for v in values)) for i in range(size)]]
+            case Kind.KEY:
+                slot, word = op.attribute
+                return [[self.key_bytes[slot, Place(word, byte)] for byte in range(size)]]
+            case Kind.SPLIT:
+                return [args[0][low : low + size] for low in range(0, len(args[0]), size)]
+            case Kind.JOIN:
+                return [[byte for word in args for byte in word]]
+            case Kind.XOR if op.args[0] in self.put_off:
+                distance = self.put_off.pop(op.args[0])
+                word, key = map(self._registers, args)
+                return [[*shifts.rotate_by_multiplying(e, word, distance, onto=key)]]
+            case Kind.XOR:
+                return [self._xor(*args)]
+            case Kind.AND | Kind.OR:
+                return [[self._mask(op.kind, a, b) for a, b in zip(*args, strict=True)]]
+            case Kind.SHIFT:
+                kept = shifts.shift(e, self._registers(args[0]), op.attribute)
+                zeros = [Known((0,) * len(self.moments))] * (size - len(kept))
+                return [[*kept, *zeros] if op.attribute < 0 else [*zeros, *kept]]
+        results = self._select_on_registers(op, [self._registers(word) for word in args])
+        return [[*word] for word in results]
+
+    def _select_on_registers(self, op: Op, args: list[list[Var]]) -> list[list[Var]]:
+        e = self.e
+        match op.kind:
+            case Kind.ADD:
+                return [shifts.carry_chain(e, "add", "adc", *args)]
+            case Kind.SUB:
+                return [shifts.carry_chain(e, "sub", "sbc", *args)]
+            case Kind.ROTATE:
+                return [shifts.rotate(e, args[0], op.attribute)]
+            case Kind.LINEAR | Kind.PACK:
+                return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
+            case Kind.COLUMNS:
+                return layers.substitute(e, op.attribute, args)
+            case Kind.STORE_KEY if self.context.writer:
+                self.context.writer.write(e, args)
+                return []
+        raise ValueError(f"no instructions for {op.kind}")
+
+    def _xor(self, a: Sequence[Byte], b: Sequence[Byte]) -> list[Byte]:
+        result: dict[int, Byte] = {}
+        with_constant: dict[int, tuple[Var, Known]] = {}
+        for i, (x, y) in enumerate(zip(a, b, strict=True)):
+            x, y = (y, x) if isinstance(x, Known) else (x, y)
+            if isinstance(y, Known) and y.fixed == 0:
+                result[i] = x
+            elif isinstance(y, Known):
+                with_constant[i] = (self._register(x), y)
+            else:
+                result[i] = self.e.op("eor", self._register(x), self._register(y))
+        xored = self.context.constants.xor(self.e, self.moments, list(with_constant.values()))
+        result.update(zip(with_constant, xored, strict=True))
+        return [result[i] for i in range(len(a))]
+
+    def _mask(self, kind: Kind, a: Byte, b: Byte) -> Byte:
+        a, b = (b, a) if isinstance(a, Known) else (a, b)
+        name, neutral = ("and", 0xFF) if kind is Kind.AND else ("or", 0)
+        if not isinstance(b, Known) or b.fixed is None:
+            return self.e.op(name, self._register(a), self._register(b))
+        if b.fixed in (0, 0xFF):
+            return a if b.fixed == neutral else b
+        return self.e.op(f"{name}i", self._register(a), k=b.fixed)
+
+    def _registers(self, word: Sequence[Byte]) -> list[Var]:
+        return [self._register(byte) for byte in word]
+
+    def _register(self, byte: Byte) -> Var:
+        if isinstance(byte, int):
+            return byte
+        if byte not in self.loaded:
+            self.loaded[byte] = (
+                self.context.constants.load(self.e, self.moments, byte)
+                if isinstance(byte, Known)
+                else byte.buffer.load(byte.offset)
+            )
+        return self.loaded[byte]

@@ -1,0 +1,233 @@
+"""Runs the assembly that lwcgen writes, for machines that lack avr-gcc or simavr."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lwcgen.errors import VerificationError
+from lwcgen.targets.avr.isa import POINTER_NAMES, TIMING
+from lwcgen.targets.avr.parts import Part
+from lwcgen.verify.machine import READ, WRITTEN, Call, Fault, Outcome
+
+_POINTERS = {name: low for low, name in POINTER_NAMES.items()}
+_RETURN_TO_CALLER = 0xFFFF
+
+# Each gives the 9-bit result, the carry on top, from two operands and the carry.
+_ARITHMETIC: dict[str, Callable[[int, int, int], int]] = {
+    "add": lambda a, b, _: a + b,
+    "adc": lambda a, b, carry: a + b + carry,
+    "sub": lambda a, b, _: a - b,
+    "sbc": lambda a, b, carry: a - b - carry,
+    "and": lambda a, b, carry: a & b | carry << 8,
+    "or": lambda a, b, carry: a | b | carry << 8,
+    "eor": lambda a, b, carry: a ^ b | carry << 8,
+    "com": lambda a, _, __: a ^ 0x1FF,
+    "inc": lambda a, _, carry: (a + 1) & 0xFF | carry << 8,
+    "dec": lambda a, _, carry: (a - 1) & 0xFF | carry << 8,
+    "clr": lambda _, __, carry: carry << 8,
+    "lsl": lambda a, _, __: a << 1,
+    "rol": lambda a, _, carry: a << 1 | carry,
+    "lsr": lambda a, _, __: a >> 1 | (a & 1) << 8,
+    "ror": lambda a, _, carry: a >> 1 | carry << 7 | (a & 1) << 8,
+}
+_WITH_IMMEDIATE = {"subi": "sub", "sbci": "sbc", "andi": "and", "ori": "or"}
+
+
+class _Pointer(NamedTuple):
+    low: int
+    before: int
+    displacement: int
+    after: int
+
+
+class _Instruction(NamedTuple):
+    mnemonic: str
+    first: int
+    second: int
+    pointer: _Pointer
+    words: int
+    cycles: int
+
+
+class _FaultError(Exception):
+    pass
+
+
+class Interpreter:
+    """Lays the file out as the linker does: tables first, then code."""
+
+    def __init__(self, assembly: str, part: Part) -> None:
+        self.part = part
+        self.symbols: dict[str, int] = {}
+        self.tables = bytearray()
+        labels: dict[str, int] = {}
+        statements, address, in_table = [], 0, False
+        for line in assembly.splitlines():
+            word, _, rest = line.partition(";")[0].strip().partition(" ")
+            if word == ".section":
+                in_table = ".progmem" in rest
+            elif word == ".byte":
+                self.tables += bytes(int(value, 0) for value in rest.split(","))
+            elif word.endswith(":"):
+                (self.symbols if in_table else labels)[word[:-1]] = (
+                    len(self.tables) if in_table else address
+                )
+            elif word in TIMING:
+                statements.append((address, word, rest.replace(" ", "").split(",")))
+                address += 2 * TIMING[word].words
+            elif word and word[0] not in ".#":
+                raise VerificationError(f"the interpreter does not know the instruction {word!r}")
+        start = len(self.tables) + len(self.tables) % 2
+        self.flash_bytes = start + address
+        self.symbols |= {name: start + offset for name, offset in labels.items()}
+        self.code = {start + offset: self._decode(name, args) for offset, name, args in statements}
+
+    def run(self, call: Call) -> Outcome:
+        return _Run(self, call).finish()
+
+    def _decode(self, mnemonic: str, operands: list[str]) -> _Instruction:
+        numbers, pointer = [], _Pointer(0, 0, 0, 0)
+        for operand in filter(None, operands):
+            if match := re.fullmatch(r"(-?)([XYZ])(\+?)(\d*)", operand):
+                minus, name, plus, offset = match.groups()
+                steps = -bool(minus), int(offset or 0), int(bool(plus) and not offset)
+                pointer = _Pointer(_POINTERS[name], *steps)
+            elif match := re.fullmatch(r"(lo|hi)8\((.*)\)", operand):
+                numbers.append(self.symbols[match[2]] >> 8 * (match[1] == "hi") & 0xFF)
+            elif operand in self.symbols:
+                numbers.append(self.symbols[operand])
+            else:
+                numbers.append(int(operand.removeprefix("r"), 0))
+        first, second, *_ = *numbers, 0, 0
+        timing = TIMING[mnemonic]
+        return _Instruction(
+            mnemonic, first, second, pointer, timing.words, timing.cycles_on(self.part)
+        )
+
+
+class _Run:
+    """Of the flags, only those that generated code reads are kept: carry, zero and T."""
+
+    def __init__(self, program: Interpreter, call: Call) -> None:
+        self.program, self.call = program, call
+        self.r, self.ram = bytearray(call.registers), bytearray(call.ram)
+        self.accesses = bytearray(len(call.ram))
+        self.carry, self.zero, self.t = call.status & 1, call.status >> 1 & 1, call.status >> 6 & 1
+        self.sp = self.lowest_sp = call.stack_pointer
+        self.pc = program.symbols[call.function]
+        self.cycles = 0
+        self.addresses: list[int] = []
+
+    def finish(self) -> Outcome:
+        fault, path = Fault.NONE, []
+        try:
+            self._push_address(2 * _RETURN_TO_CALLER)
+            while self.pc != 2 * _RETURN_TO_CALLER:
+                path.append(self.pc)
+                if self.pc not in self.program.code:
+                    raise _FaultError(Fault.OUTSIDE_FLASH)
+                if self.cycles > self.call.cycle_limit:
+                    raise _FaultError(Fault.CYCLE_LIMIT)
+                self._step(self.program.code[self.pc])
+        except _FaultError as error:
+            fault = error.args[0]
+        hashes = hash(tuple(path)), hash(tuple(self.addresses))
+        memory = bytes(self.r), bytes(self.ram), bytes(self.accesses)
+        last = path[-1] if path else self.pc
+        return Outcome(
+            fault, last, self.cycles, self.sp, self.lowest_sp, *hashes, self.call.status, *memory
+        )
+
+    def _step(self, instruction: _Instruction) -> None:
+        name, a, b, pointer, words, cycles = instruction
+        r = self.r
+        self.pc += 2 * words
+        self.cycles += cycles
+        if operation := _ARITHMETIC.get(_WITH_IMMEDIATE.get(name, name)):
+            result = operation(r[a], b if name in _WITH_IMMEDIATE else r[b], self.carry)
+            r[a], self.carry = result & 0xFF, result >> 8 & 1
+            self.zero = not r[a] and (self.zero or not name.startswith("sbc"))
+            return
+        match name:
+            case "mov" | "ldi":
+                r[a] = r[b] if name == "mov" else b
+            case "movw":
+                r[a : a + 2] = r[b : b + 2]
+            case "swap":
+                r[a] = (r[a] << 4 | r[a] >> 4) & 0xFF
+            case "bst":
+                self.t = r[a] >> b & 1
+            case "bld":
+                r[a] = r[a] & ~(1 << b) | self.t << b
+            case "mul" | "adiw" | "sbiw":
+                self._word_arithmetic(name, a, b)
+            case "ld" | "ldd":
+                r[a] = self.ram[self._touch(self._address(pointer), READ)]
+            case "st" | "std":
+                self.ram[self._touch(self._address(pointer), WRITTEN)] = r[a]
+            case "lpm":
+                self.addresses.append(address := self._address(pointer))
+                if address >= len(self.program.tables):
+                    raise _FaultError(Fault.OUTSIDE_FLASH)
+                r[a] = self.program.tables[address]
+            case "push":
+                self._push(r[a])
+            case "pop":
+                r[a] = self._pop()
+            case _:
+                self._transfer_control(name, a, b)
+
+    def _word_arithmetic(self, name: str, a: int, b: int) -> None:
+        if name == "mul":
+            a, result = 0, self.r[a] * self.r[b]
+        else:
+            result = self._pair(a) + (b if name == "adiw" else -b)
+        self._set_pair(a, result)
+        self.carry, self.zero = result >> (15 if name == "mul" else 16) & 1, not self._pair(a)
+
+    def _transfer_control(self, name: str, a: int, b: int) -> None:
+        if name == "sbrc":
+            skipped = 0 if self.r[a] >> b & 1 else self.program.code[self.pc].words
+            self.pc, self.cycles = self.pc + 2 * skipped, self.cycles + skipped
+        elif name in ("brne", "breq"):
+            if bool(self.zero) == (name == "breq"):
+                self.pc, self.cycles = a, self.cycles + 1
+        elif name == "ret":
+            popped = [self._pop() for _ in range(self.program.part.return_address_bytes)]
+            self.pc = 2 * int.from_bytes(popped, "big")
+        else:
+            if name.endswith("call"):
+                self._push_address(self.pc)
+            self.pc = a
+
+    def _pair(self, low: int) -> int:
+        return self.r[low] | self.r[low + 1] << 8
+
+    def _set_pair(self, low: int, value: int) -> None:
+        self.r[low : low + 2] = (value & 0xFFFF).to_bytes(2, "little")
+
+    def _address(self, pointer: _Pointer) -> int:
+        base = self._pair(pointer.low) + pointer.before
+        self._set_pair(pointer.low, base + pointer.after)
+        return base + pointer.displacement
+
+    def _touch(self, address: int, kind: int) -> int:
+        offset = address - self.program.part.ram_start
+        if not 0 <= offset < len(self.ram):
+            raise _FaultError(Fault.OUTSIDE_RAM)
+        self.addresses.append(address)
+        self.accesses[offset] |= kind
+        return offset
+
+    def _push(self, value: int) -> None:
+        self.ram[self._touch(self.sp, WRITTEN)] = value
+        self.sp -= 1
+        self.lowest_sp = min(self.lowest_sp, self.sp)
+
+    def _pop(self) -> int:
+        self.sp += 1
+        return self.ram[self._touch(self.sp, READ)]
+
+    def _push_address(self, address: int) -> None:
+        for byte in (address // 2).to_bytes(self.program.part.return_address_bytes, "little"):
+            self._push(byte)
