@@ -11,6 +11,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
+from typing import Any
 
 import click
 from click.testing import CliRunner
@@ -32,7 +33,7 @@ from lwcgen.sbox_search.searching import search
 COMPILED = [
     f"{name}{way}" for name in ("prince", "present", "rectangle") for way in ("", "-inverse")
 ]
-MOST_REGISTERS = 6
+REGISTER_CAPS = (7, 6, 5)
 NEAR_BEST = 1
 
 
@@ -41,12 +42,14 @@ def goals_for(name: str) -> Iterator[Goal]:
     if name not in COMPILED:
         yield Goal("avr-pair")
         return
-    freedoms: list[dict[str, str | int]] = [{"free_complements": "both"}, {}]
+    # Only PRINCE gains from a seventh register.
+    caps = REGISTER_CAPS if name.startswith("prince") else REGISTER_CAPS[1:]
+    freedoms: list[dict[str, Any]] = [{"free_complements": "both"}, {}]
     if name.startswith("present"):
         freedoms.append({"free_complements": "inputs" if name == "present" else "outputs"})
     if name.startswith("rectangle"):
         freedoms += [{"mask_difference": difference} for difference in (0, 6, 9, 15)]
-    for freedom, cap, anywhere in product(freedoms, (MOST_REGISTERS, 5), (False, True)):
+    for freedom, cap, anywhere in product(freedoms, caps, (False, True)):
         for cost in ("avr-pair", "avr") if freedom in freedoms[:2] else ("avr-pair",):
             yield Goal(cost, max_registers=cap, any_register=anywhere, **freedom)
 
@@ -92,7 +95,7 @@ def select(name: str, found: Sequence[Entry]) -> list[Entry]:
         ]
         costed.sort(key=lambda row: row[:2])
         varied = name in COMPILED and goal.is_avr
-        slack = NEAR_BEST if goal.cost == "avr-pair" and goal.max_registers == MOST_REGISTERS else 0
+        slack = NEAR_BEST if goal.cost == "avr-pair" and goal.max_registers != 5 else 0
         near = [entry for cost, _, entry in costed if cost <= costed[0][0] + slack]
         kept += [entry for entry in (near if varied else near[:1]) if entry not in kept]
     chosen = [entry for entry in kept if entry.result.program is None]
@@ -156,12 +159,12 @@ def check(names: Sequence[str], proofs: bool) -> None:
 @click.option("--only", default="", help="A pattern that the goal's options must match.")
 def grow(names: Sequence[str], first_seed: int, seeds: int, rounds: int, only: str) -> None:
     for name in all_names(names):
-        found = list(catalogue.entries(known_sbox(name)))
+        found = []
         for goal, seed in product(goals_for(name), range(first_seed, first_seed + seeds)):
             if re.search(only, " ".join(goal_arguments(goal))):
                 with suppress(NoCircuitError):
                     found.append(find(name, goal, seed, rounds))
-        save(name, chosen := select(name, found))
+        save(name, chosen := select(name, [*catalogue.entries(known_sbox(name)), *found]))
         click.echo(f"{name}: {len(chosen)} entries")
 
 

@@ -2,9 +2,18 @@
 
 import click
 
-from lwcgen.cli import sbox_analyze, sbox_export, sbox_search
+from lwcgen.cli import (
+    sbox_analyze,
+    sbox_batch,
+    sbox_catalogue,
+    sbox_dimacs,
+    sbox_export,
+    sbox_search,
+)
+
+_MODULES = (sbox_analyze, sbox_batch, sbox_catalogue, sbox_dimacs, sbox_export, sbox_search)
 
 
-@click.group("sbox", commands=[sbox_analyze.command, sbox_search.command, sbox_export.command])
+@click.group("sbox", commands=[module.command for module in _MODULES])
 def command() -> None:
     """Analyse S-boxes, and search for small circuits."""

@@ -1,1 +1,88 @@
-"""S-box tables in, circuits out. Usable without the rest of lwcgen."""
+"""S-box tables in, circuits out. Usable without the rest of lwcgen; see docs/sbox-search.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lwcgen.sbox_search.analysis import Analysis, analyze
+    from lwcgen.sbox_search.board import NoCircuitError
+    from lwcgen.sbox_search.catalogue import best_known
+    from lwcgen.sbox_search.circuit import Circuit, Gate
+    from lwcgen.sbox_search.effort import Effort
+    from lwcgen.sbox_search.export import export_file, export_text
+    from lwcgen.sbox_search.goal import Goal
+    from lwcgen.sbox_search.heatmap import heat_map, save_heat_map
+    from lwcgen.sbox_search.known import known_names, known_sbox, published_figures
+    from lwcgen.sbox_search.listing import read_circuit
+    from lwcgen.sbox_search.program import Program
+    from lwcgen.sbox_search.reading import Hints, Reading, read_many, read_sbox
+    from lwcgen.sbox_search.result import Result
+    from lwcgen.sbox_search.sat.questions import dimacs
+    from lwcgen.sbox_search.searching import Progress, search
+    from lwcgen.sbox_search.survey_file import SurveyRow
+    from lwcgen.sbox_search.surveying import survey
+    from lwcgen.sbox_search.table import SBox
+
+__all__ = [
+    "Analysis",
+    "Circuit",
+    "Effort",
+    "Gate",
+    "Goal",
+    "Hints",
+    "NoCircuitError",
+    "Program",
+    "Progress",
+    "Reading",
+    "Result",
+    "SBox",
+    "SurveyRow",
+    "analyze",
+    "best_known",
+    "dimacs",
+    "export_file",
+    "export_text",
+    "heat_map",
+    "known_names",
+    "known_sbox",
+    "published_figures",
+    "read_circuit",
+    "read_many",
+    "read_sbox",
+    "save_heat_map",
+    "search",
+    "survey",
+]
+
+# Imported on use, so that a cipher build loads only the catalogue.
+_MODULES = {
+    "analysis": ("Analysis", "analyze"),
+    "board": ("NoCircuitError",),
+    "catalogue": ("best_known",),
+    "circuit": ("Circuit", "Gate"),
+    "effort": ("Effort",),
+    "export": ("export_file", "export_text"),
+    "goal": ("Goal",),
+    "heatmap": ("heat_map", "save_heat_map"),
+    "known": ("known_names", "known_sbox", "published_figures"),
+    "listing": ("read_circuit",),
+    "program": ("Program",),
+    "reading": ("Hints", "Reading", "read_many", "read_sbox"),
+    "result": ("Result",),
+    "sat.questions": ("dimacs",),
+    "searching": ("Progress", "search"),
+    "surveying": ("survey",),
+    "survey_file": ("SurveyRow",),
+    "table": ("SBox",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from lwcgen.errors import LwcgenError
+from lwcgen.errors import LwcgenError, VerificationError
 from lwcgen.regalloc.gates import lower
+from lwcgen.sbox_search.bounds import algebraic_bound, cost_bound, gate_bound
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.masks import absorb_complements, spell_masks
@@ -22,8 +23,9 @@ class Board:
     def __init__(self, sbox: SBox, goal: Goal, seed: int = 0) -> None:
         self.sbox, self.goal, self.seed = sbox, goal, seed
         self.steps = 0
-        self.lower_bound = 0
-        self.bound_by = "algebra"
+        self.gate_bound = gate_bound(sbox, goal)
+        self.lower_bound = algebraic_bound(sbox, goal)
+        self.bound_by = self.found_by = "algebra"
         self.cost: int | None = None
         self._best: Result | None = None
 
@@ -38,7 +40,9 @@ class Board:
     @property
     def circuit(self) -> Circuit | None:
         """The best circuit with its masks spelt as gates, which is how engines take it."""
-        return self._best and spell_masks(self._best.circuit, tuple(self.goal.weights))
+        if self._best is None:
+            return None
+        return spell_masks(self._best.circuit, self.goal)
 
     @property
     def settled(self) -> bool:
@@ -63,16 +67,26 @@ class Board:
         cost = self.goal.measure(circuit, program)
         if cost is None:
             return False
+        if cost < self.lower_bound:
+            raise VerificationError(
+                f"a circuit of cost {cost} refutes the bound of {self.lower_bound} from "
+                f"{self.bound_by}. If that bound came from a saved file, search without the file."
+            )
         result = Result(self.sbox, self.goal, circuit, program, 0, found_by, self.seed)
         if self._best is None or _rank(result) < _rank(self._best):
-            self._best, self.cost = result, cost
+            self._best, self.cost, self.found_by = result, cost, found_by
         return True
 
     def raise_bound(self, bound: int, proved_by: str) -> None:
         if bound > self.lower_bound:
             self.lower_bound, self.bound_by = bound, proved_by
 
+    def raise_gate_bound(self, gates: int, proved_by: str) -> None:
+        """No circuit has fewer than `gates` gates, which bounds the costs that count gates."""
+        self.gate_bound = max(self.gate_bound, gates)
+        self.raise_bound(cost_bound(self.sbox, self.goal, gates), proved_by)
+
 
 def _rank(result: Result) -> tuple[int, int]:
     """Costs that leave the size open prefer the smaller circuit."""
-    return result.cost, len(result.circuit.gates) * (result.goal.cost in ("and", "depth"))
+    return result.cost, 0 if result.goal.counts_gates else len(result.circuit.gates)

@@ -8,6 +8,7 @@ from lwcgen.errors import InputError
 from lwcgen.sbox_search.circuit import GATE_FUNCTIONS, LINEAR_GATES
 from lwcgen.sbox_search.construct import monomials
 from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.table import SBox, input_columns
 
 
@@ -59,6 +60,20 @@ def cost_bound(sbox: SBox, goal: Goal, gates: int) -> int:
     # Without a copy, AND and OR lose information that a permutation must keep.
     copies = int(sbox.is_permutation and and_bound(sbox) > 0)
     return gates * (2 if goal.cost == "avr-pair" else 1) + copies
+
+
+def carried_gate_bound(result: Result, goal: Goal) -> int:
+    """What `result` proves about the number of gates under `goal`."""
+    applies = goal.gates == Goal().gates and goal.free_complements == "none"
+    return result.lower_bound if applies and result.goal == Goal() else 0
+
+
+def carried_bound(result: Result, goal: Goal) -> int:
+    """What `result` proves about the cost of `goal`."""
+    if result.goal == goal:
+        return result.lower_bound
+    gates = carried_gate_bound(result, goal)
+    return cost_bound(result.sbox, goal, gates) if gates and goal.counts_gates else 0
 
 
 def refuse_impossible(sbox: SBox, goal: Goal) -> None:

@@ -30,18 +30,21 @@ class Builder:
         """The wire that carries this truth table, if there is one."""
         return self._by_table.get(table)
 
+    def can_spell(self, op: str) -> bool:
+        return GATE_FUNCTIONS[op](_FIRST, _SECOND) & _ALL in self._recipes
+
     def gate(self, op: str, first: str, second: str | None = None) -> str:
         second = first if second is None else second
         function = GATE_FUNCTIONS[op]
+        table = function(self.tables[first], self.tables[second]) & self.ones
+        if table in (0, self.ones):
+            return self._by_table[table]
         if first in CONSTANTS or second in CONSTANTS:
             other = second if first in CONSTANTS else first
-            table = function(self.tables[first], self.tables[second]) & self.ones
-            if table == self.tables[other]:
-                return other
-            return self._by_table[table] if table in (0, self.ones) else self.gate("not", other)
+            return other if table == self.tables[other] else self.gate("not", other)
         wanted = function(_FIRST, _SECOND) & _ALL
         if wanted not in self._recipes:
-            return self._add(op, first, second)
+            return self.add(op, first, second)
         return self._spell(wanted, {_FIRST: first, _SECOND: second})
 
     def replay(self, gates: Iterable[Gate], names: dict[str, str]) -> None:
@@ -55,18 +58,21 @@ class Builder:
     def _spell(self, wanted: int, made: dict[int, str]) -> str:
         if wanted not in made:
             op, first, second = self._recipes[wanted]
-            made[wanted] = self._add(op, self._spell(first, made), self._spell(second, made))
+            made[wanted] = self.add(op, self._spell(first, made), self._spell(second, made))
         return made[wanted]
 
-    def _add(self, op: str, first: str, second: str) -> str:
+    def add(self, op: str, first: str, second: str) -> str:
+        """Add exactly this gate, unless a wire already carries its result."""
         table = GATE_FUNCTIONS[op](self.tables[first], self.tables[second]) & self.ones
         depth = 1 + max(self.depths[first], self.depths[second])
         known = self._by_table.get(table)
-        if known in CONSTANTS or (known and self._share and self.depths[known] <= depth):
-            return str(known)
+        if self._share and known and known not in CONSTANTS and self.depths[known] <= depth:
+            return known
         name = f"t{len(self._gates)}"
         self._gates.append(Gate(name, op, (first,) if op == "not" else (first, second)))
-        self.tables[name], self.depths[name], self._by_table[table] = table, depth, name
+        self.tables[name], self.depths[name] = table, depth
+        if known not in CONSTANTS:
+            self._by_table[table] = name
         return name
 
 
@@ -98,8 +104,7 @@ def _recipes(gates: tuple[str, ...]) -> _Recipes:
         options = [
             (len(needs[a] | needs[b]), op, a, b, table)
             for op, a, b in product(gates, needs, needs)
-            if (table := GATE_FUNCTIONS[op](a, b) & _ALL) not in (0, _ALL, *needs)
-            and (op != "not" or a == b)
+            if (table := GATE_FUNCTIONS[op](a, b) & _ALL) not in needs and (op != "not" or a == b)
         ]
         if not options:
             return recipes

@@ -24,6 +24,7 @@ GATE_FUNCTIONS: Mapping[str, Callable[[int, int], int]] = {
     "orn": lambda a, b: a | ~b,
 }
 LINEAR_GATES = frozenset({"xor", "xnor", "not"})
+INVERTERS = frozenset({"not", "nand", "nor"})  # Each complements a wire given as both operands.
 
 _GATE_NAME = re.compile(r"t(0|[1-9][0-9]{0,5})")
 

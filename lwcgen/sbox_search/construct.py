@@ -1,6 +1,6 @@
 """Circuits written straight from a table: the first answer, and where annealing starts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
 from heapq import heapify, heappop, heappush
 from random import Random
@@ -8,6 +8,8 @@ from random import Random
 from lwcgen.sbox_search.builder import Builder
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.table import SBox, input_columns
+
+_Steps = list[tuple[int, int]]
 
 
 def monomials(column: int, inputs: int) -> list[int]:
@@ -17,15 +19,10 @@ def monomials(column: int, inputs: int) -> list[int]:
     return [term for term in range(1 << inputs) if column >> term & 1]
 
 
-def compact(sbox: SBox, gates: Iterable[str], random: Random, flipped: int = 0) -> Circuit:
-    """Few gates: f = f0 ^ (x & f1) in a random order of variables, sharing equal parts.
-
-    The inputs in the mask `flipped` are complemented first.
-    """
+def compact(sbox: SBox, gates: Iterable[str], random: Random) -> Circuit:
+    """Few gates: f = f0 ^ (x & f1) in a random order of variables, sharing equal parts."""
     builder = Builder(sbox.inputs, gates)
     order = random.sample(range(sbox.inputs), sbox.inputs)
-    wires = [f"x{i}" for i in range(sbox.inputs)]
-    wires = [builder.gate("not", w) if flipped >> i & 1 else w for i, w in enumerate(wires)]
     built: dict[frozenset[int], str] = {frozenset(): "0"}
 
     def build(terms: frozenset[int]) -> str:
@@ -34,14 +31,44 @@ def compact(sbox: SBox, gates: Iterable[str], random: Random, flipped: int = 0) 
             factor = frozenset(term ^ 1 << i for term in terms if term >> i & 1)
             rest = frozenset(term for term in terms if not term >> i & 1)
             # x & (f ^ 1) needs no NOT: it is x ^ (x & f).
-            part = builder.gate("and", wires[i], build(factor - {0}))
+            part = builder.gate("and", f"x{i}", build(factor - {0}))
             if 0 in factor:
-                part = builder.gate("xor", part, wires[i])
+                part = builder.gate("xor", part, f"x{i}")
             built[terms] = builder.gate("xor", build(rest), part)
         return built[terms]
 
-    shifted = SBox((sbox.table[x ^ flipped] for x in range(len(sbox.table))), sbox.outputs)
-    return _from_terms(builder, shifted, lambda terms: build(frozenset(terms)))
+    return _from_terms(builder, sbox, lambda terms: build(frozenset(terms)))
+
+
+def disguised(sbox: SBox, gates: Collection[str], random: Random) -> Circuit:
+    """`compact` between random affine maps, so that each search meets other products first."""
+    builder = Builder(sbox.inputs, gates)
+    if not (builder.can_spell("xor") and builder.can_spell("not")):
+        return compact(sbox, gates, random)
+    before, after = _affine_steps(sbox.inputs, random), _affine_steps(sbox.outputs, random)
+    inner = {_apply(before, x): _apply(after, y) for x, y in enumerate(sbox.table)}
+    core = compact(SBox((inner[x] for x in sorted(inner)), sbox.outputs), gates, random)
+
+    def build(steps: _Steps, wires: list[str]) -> list[str]:
+        for i, k in steps:
+            wires[i] = builder.gate("xor", wires[i], "1" if k == i else wires[k])
+        return wires
+
+    names = dict(zip(core.input_names, build(before, list(core.input_names)), strict=True))
+    builder.replay(core.gates, names)
+    return builder.finish(build(after[::-1], [names.get(name, name) for name in core.outputs]))
+
+
+def _affine_steps(bits: int, random: Random) -> _Steps:
+    """Each step adds bit k to bit i, or complements bit i where the two are the same."""
+    targets = [random.randrange(bits) for _ in range(random.randrange(7))]
+    return [(i, random.randrange(bits) if random.randrange(3) else i) for i in targets]
+
+
+def _apply(steps: _Steps, value: int) -> int:
+    for i, k in steps:
+        value ^= (k == i or value >> k & 1) << i
+    return value
 
 
 def shallow(sbox: SBox, gates: Iterable[str]) -> Circuit:

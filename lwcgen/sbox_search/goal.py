@@ -90,6 +90,11 @@ class Goal:
         return self.cost in ("avr", "avr-pair")
 
     @property
+    def counts_gates(self) -> bool:
+        """Whether every gate adds to the cost."""
+        return self.cost not in ("and", "depth")
+
+    @property
     def weights(self) -> dict[str, int]:
         return dict(self.gates)
 

@@ -5,12 +5,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Record = Any
 """A numpy record. Compiled code passes it as one pointer, with fields at fixed offsets."""
+
+wide = cast(Callable[[Any], int], np.int64)
+"""Widens a small unsigned field, which numba would turn to a float beside a signed number."""
 
 # The loops allocate nothing, and counting references would take most of their time.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -31,9 +35,10 @@ def entry_point(function: _Function) -> _Function:
 
 
 def source_digest(folder: Path) -> int:
-    """A number that changes with any module in `folder`.
+    """A number that changes with any compiled module in `folder`.
 
     numba's cache notices changes to an entry point's file and closure, but not to its helpers.
     """
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return int.from_bytes(sha256(sources).digest()[:7])
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    compiled = b"".join(source for source in sources if b"@helper" in source)
+    return int.from_bytes(sha256(compiled).digest()[:7])

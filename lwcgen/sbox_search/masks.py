@@ -1,28 +1,34 @@
 """Moves complements between a circuit's gates and its masks."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from lwcgen.sbox_search.builder import Builder, tidy
 from lwcgen.sbox_search.circuit import CONSTANTS, Circuit, Gate
 from lwcgen.sbox_search.goal import Goal
 
 
-def spell_masks(circuit: Circuit, gates: tuple[str, ...]) -> Circuit:
-    """The same S-box with no masks, in the gate set `gates`."""
-    builder = Builder(circuit.inputs, gates, share=False)
-    names = {
-        name: builder.gate("not", name)
-        for i, name in enumerate(circuit.input_names)
-        if circuit.input_mask >> i & 1
-    }
+def spell_masks(circuit: Circuit, goal: Goal) -> Circuit:
+    """The same S-box with no masks, in the goal's gate set."""
+    builder = Builder(circuit.inputs, goal.weights, share=False)
+    may_be_free = goal.free_complements != "none"
+    inputs = complemented(builder, circuit.input_names, circuit.input_mask, may_be_free)
+    names = dict(zip(circuit.input_names, inputs, strict=True))
     builder.replay(circuit.gates, names)
     outputs = [names.get(name, name) for name in circuit.outputs]
-    return builder.finish(
-        [
-            builder.gate("not", name) if circuit.output_mask >> j & 1 else name
-            for j, name in enumerate(outputs)
-        ]
-    )
+    return builder.finish(complemented(builder, outputs, circuit.output_mask, may_be_free))
+
+
+def complemented(
+    builder: Builder, wires: Sequence[str], mask: int, plain: bool = True
+) -> list[str]:
+    """Complement the wires in `mask`. A `plain` NOT ignores the gate set, so it can go free."""
+
+    def complement(wire: str) -> str:
+        as_is = plain and wire not in CONSTANTS
+        return builder.add("not", wire, wire) if as_is else builder.gate("not", wire)
+
+    return [complement(wire) if mask >> i & 1 else wire for i, wire in enumerate(wires)]
 
 
 def absorb_complements(circuit: Circuit, goal: Goal) -> Circuit:

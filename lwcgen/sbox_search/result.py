@@ -122,12 +122,22 @@ class Result:
     def load(cls, path: str | PathLike[str]) -> "Result":
         return cls.from_json(read_json(Path(path)))
 
+    def listing(self) -> str:
+        """The program or else the circuit, as text."""
+        form = self.program or self.circuit
+        notes = ["x0 and y0 are the least significant bits"]
+        if self.program:
+            ends = ", ".join(f"y{j} in r{r}" for j, r in enumerate(self.program.outputs))
+            notes.append(f"xi starts in ri; it ends with {ends}")
+        if form.input_mask or form.output_mask:
+            notes.append(f"this computes S(x ^ {form.input_mask:#x}) ^ {form.output_mask:#x}")
+        return "\n".join([*(f"// {note}" for note in notes), str(form)]).rstrip()
+
     def __str__(self) -> str:
-        return f"{self.goal.cost} {self.cost}: {self.verdict}\n{self.program or self.circuit}"
+        return f"// {self.goal.cost} {self.cost}, {self.verdict}\n{self.listing()}"
 
     def _repr_markdown_(self) -> str:
-        headline, _, listing = str(self).partition("\n")
-        return f"**{headline}** (x0 and y0 are the least significant bits)\n```\n{listing}\n```"
+        return f"**{self.goal.cost} {self.cost}, {self.verdict}**\n```\n{self.listing()}\n```"
 
 
 def read_json(path: Path) -> Any:

@@ -8,7 +8,7 @@ from random import Random
 from lwcgen.errors import InputError
 from lwcgen.sbox_search import catalogue, construct
 from lwcgen.sbox_search.board import Board, NoCircuitError
-from lwcgen.sbox_search.bounds import algebraic_bound, refuse_impossible
+from lwcgen.sbox_search.bounds import carried_bound, carried_gate_bound, refuse_impossible
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
@@ -77,11 +77,10 @@ class Search:
         refuse_impossible(sbox, goal)
         self._effort = effort
         self._board = board = Board(sbox, goal, effort.seed)
-        board.raise_bound(algebraic_bound(sbox, goal), "algebra")
         self._given: Circuit | None = None
         if start is not None:
             self._take(start, "user")
-            self._given = spell_masks(_forms(start)[0], tuple(goal.weights))
+            self._given = spell_masks(_forms(start)[0], goal)
         if not effort.fresh:
             self._take_stored()
         self._given = board.circuit or self._given
@@ -119,19 +118,22 @@ class Search:
         _require_match(circuit, board.sbox)
         if isinstance(start, Result):
             found_by = start.found_by
-            if start.goal == board.goal:
-                board.raise_bound(start.lower_bound, start.bound_by)
-                board.steps = start.steps
+            self._take_bound(start, start.bound_by)
+            board.steps = start.steps if start.goal == board.goal else 0
         board.offer_as_is(circuit, program, found_by)
-        board.offer(spell_masks(circuit, tuple(board.goal.weights)), found_by)
+        board.offer(spell_masks(circuit, board.goal), found_by)
+
+    def _take_bound(self, result: Result, proved_by: str) -> None:
+        board = self._board
+        board.gate_bound = max(board.gate_bound, carried_gate_bound(result, board.goal))
+        board.raise_bound(carried_bound(result, board.goal), proved_by)
 
     def _take_stored(self) -> None:
         board = self._board
         stored = [entry.result for entry in catalogue.entries(board.sbox)]
         for result in stored:
             board.offer_as_is(result.circuit, result.program, "catalogue")
-            if result.goal == board.goal:
-                board.raise_bound(result.lower_bound, "catalogue")
+            self._take_bound(result, "catalogue")
         if stored and board.cost is None:
             self._take(min((r.circuit for r in stored), key=lambda c: len(c.gates)), "catalogue")
 

@@ -1,10 +1,8 @@
 """What a circuit costs: its energy steers the walk, and its score decides what is kept."""
 
-import numpy as np
-
 from lwcgen.sbox_search.anneal.netlist import NO_NODE, NOT
 from lwcgen.sbox_search.anneal.state import UNREACHED
-from lwcgen.sbox_search.jit import Record, helper
+from lwcgen.sbox_search.jit import Record, helper, wide
 
 _LOOKAHEAD = 24
 
@@ -25,7 +23,7 @@ def weigh(net: Record, work: Record, settings: Record, limit: int) -> int:
         energy -= free * settings.weight[NOT]
         score -= free * settings.price[NOT]
         broken -= free * (not settings.allowed[NOT])
-    if energy + settings.copy_weight * settings.tune[4] > limit:
+    if energy > limit:
         return UNREACHED
     if settings.depth_aim != UNREACHED:
         depth, excess = _measure_depth(net, work, settings.depth_aim)
@@ -48,7 +46,7 @@ def _mark_free_complements(net: Record, work: Record, settings: Record) -> int:
     for node in range(net.inputs, net.size):
         if net.code[node] != NOT:
             continue
-        source = np.int64(net.first[node])
+        source = wide(net.first[node])
         if settings.free_inputs and source < net.inputs and net.uses[source] == 1:
             work.marked[node] = 1
             difference ^= 1 << source
@@ -76,7 +74,7 @@ def _measure_depth(net: Record, work: Record, aim: int) -> tuple[int, int]:
     depth = excess = 0
     for j in range(net.outputs):
         if net.output[j] != NO_NODE:
-            level = np.int64(work.levels[net.output[j]])
+            level = wide(work.levels[net.output[j]])
             depth = max(depth, level)
             excess += max(0, level - aim)
     return depth, excess

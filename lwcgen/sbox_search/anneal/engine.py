@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,27 @@ _SMALL_CIRCUIT = 24
 _RESTARTS_IN_EIGHT = 7
 
 
+class _Regime(NamedTuple):
+    """Each round draws its temperature, in gates, from a range. Larger circuits need less heat."""
+
+    steps: int
+    coolest: float
+    hottest: float
+    fatigue: int
+
+
+_REGIMES = {
+    4: _Regime(200_000, 0.18, 0.30, 4),
+    5: _Regime(200_000, 0.18, 0.30, 4),
+    6: _Regime(100_000, 0.17, 0.26, 0),
+    7: _Regime(50_000, 0.17, 0.26, 0),
+    8: _Regime(25_000, 0.17, 0.26, 0),
+}
+# The best circuits are often rare ones that suit a particular bias, so each round draws its own.
+_NOT_BIASES = (0.6, 1.0, 1.6, 1.6, 2.4)
+_COPY_WEIGHTS = (5, 8, 10)
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The best circuit of a round, if it beat the score to beat, and where the walk ended."""
@@ -29,39 +51,43 @@ class Outcome:
     score: int
     last: Circuit
     energy: int
-    steps: int
 
 
 class Annealer:
     def __init__(self, sbox: SBox, goal: Goal) -> None:
         self._sbox, self._goal = sbox, goal
+        self._regime = _REGIMES[max(4, sbox.inputs)]
         self._stop = np.zeros(1, np.int64)
 
     @property
     def round_steps(self) -> int:
-        return {6: 100_000, 7: 50_000, 8: 25_000}.get(self._sbox.inputs, 200_000)
+        return self._regime.steps
+
+    def load(self) -> None:
+        """Load the compiled loop, or compile it if this is the first time."""
+        self.walk(Circuit((), 1, ("x0",)), Random(0), None, 0)
 
     def stop(self) -> None:
         """End the rounds that are running. They still return what they found."""
         self._stop[0] = 1
 
-    def run(self, seed: int, steps: int, elite: Circuit | None, to_beat: int | None) -> Outcome:
+    def run(self, seed: int, elite: Circuit | None, to_beat: int | None, steps: int) -> Outcome:
         """One round, which starts afresh or from `elite`, as its seed decides."""
         random = Random(seed)
         restarts = random.randrange(8) < _RESTARTS_IN_EIGHT
         if elite is None or (restarts and len(elite.gates) <= _SMALL_CIRCUIT):
             elite = self._fresh_start(random)
-        return self.walk(elite, random, steps, to_beat)
+        return self.walk(elite, random, to_beat, steps)
 
-    def walk(self, start: Circuit, random: Random, steps: int, to_beat: int | None) -> Outcome:
+    def walk(self, start: Circuit, random: Random, to_beat: int | None, steps: int) -> Outcome:
         net, trial, best = to_netlist(start), to_netlist(start), to_netlist(start)
         work = np.zeros(1, WORK)
         work["random"] = random.getrandbits(64)
         work["best_score"] = to_beat = UNREACHED if to_beat is None else to_beat
-        taken = anneal(net, trial, best, work, self._settings(random, steps), self._stop)
+        anneal(net, trial, best, work, self._settings(random, steps), self._stop)
         score, energy = int(work["best_score"][0]), int(work["energy"][0])
         found = to_circuit(best, start) if score < to_beat else None
-        return Outcome(found, score, to_circuit(net, start), energy, taken)
+        return Outcome(found, score, to_circuit(net, start), energy)
 
     def _fresh_start(self, random: Random) -> Circuit:
         sbox, goal = self._sbox, self._goal
@@ -70,24 +96,24 @@ class Annealer:
             return construct.shallow(sbox, goal.weights)
         if large and goal.max_registers is not None:
             return construct.frugal(sbox, goal.weights)
-        may_flip = not large and "not" in goal.weights
-        return construct.compact(
-            sbox, goal.weights, random, random.randrange(len(sbox.table)) * may_flip
-        )
+        if large:
+            return construct.compact(sbox, goal.weights, random)
+        return construct.disguised(sbox, goal.weights, random)
 
     def _settings(self, random: Random, steps: int) -> Record:
         goal = self._goal
         array = np.zeros(1, SETTINGS)
         settings = array[0]
-        self._set_gates(settings)
+        self._set_gates(settings, random)
         settings["steps"] = steps
-        heat = {6: 0.3, 7: 0.25, 8: 0.2}.get(self._sbox.inputs, 0.42 if goal.is_avr else 0.35)
-        settings["hot"], settings["cold"] = 1.15 * heat * _GATE, 0.85 * heat * _GATE
+        coolest, hottest, fatigue = self._regime.coolest, self._regime.hottest, self._regime.fatigue
+        heat = random.uniform(coolest, hottest)
+        settings["temperature"] = heat * _GATE
+        settings["fatigue_step"] = fatigue
         settings["penalty"] = _GATE // 2
-        settings["tune"] = (16, 4, 8, 1, 0, 0, 0, 0)
         if goal.is_avr:
             settings["copy_price"] = 1
-            settings["copy_weight"] = _GATE // 4
+            settings["copy_weight"] = random.choice(_COPY_WEIGHTS)
             settings["in_place"] = not goal.any_register
         settings["max_registers"] = goal.max_registers or 1 << 20
         settings["max_depth"] = UNREACHED if goal.max_depth is None else goal.max_depth
@@ -101,7 +127,7 @@ class Annealer:
         settings["mask_difference"] = -1 if goal.mask_difference is None else goal.mask_difference
         return array
 
-    def _set_gates(self, settings: Record) -> None:
+    def _set_gates(self, settings: Record, random: Random) -> None:
         goal = self._goal
         typical = float(np.median(list(goal.weights.values())))
         settings["weight"] = 4 * _GATE  # A start may hold gates from outside the set.
@@ -117,4 +143,9 @@ class Annealer:
             settings["allowed"][code] = True
             settings["weight"][code], settings["price"][code] = energy, price
         settings["code_count"] = len(goal.gates)
-        settings["lightest"] = min(_GATE, settings["weight"].min())
+        if goal.free_complements != "none" and "not" not in goal.weights:
+            settings["codes"][len(goal.gates)] = CODES["not"]
+            settings["code_count"] += 1
+        if self._regime.fatigue:
+            settings["weight"][CODES["not"]] *= random.choice(_NOT_BIASES)
+        settings["lightest"] = max(1, min(_GATE, settings["weight"].min()))

@@ -4,14 +4,25 @@ from collections.abc import Callable
 from math import log
 from pathlib import Path
 
-import numpy as np
-
 from lwcgen.sbox_search.anneal.energy import weigh
-from lwcgen.sbox_search.anneal.moves import apply, observe, propose, restate
-from lwcgen.sbox_search.anneal.netlist import CAPACITY, copy_in_order, simulate
+from lwcgen.sbox_search.anneal.fatigue import (
+    RECOVER_EVERY,
+    TIRE_EVERY,
+    exempt_outputs,
+    fatigue,
+    recover,
+)
+from lwcgen.sbox_search.anneal.moves import observe, propose, restate
+from lwcgen.sbox_search.anneal.netlist import copy_in_order, simulate
 from lwcgen.sbox_search.anneal.placement import extra_copies
+from lwcgen.sbox_search.anneal.splice import splice
 from lwcgen.sbox_search.anneal.state import UNREACHED, below
+from lwcgen.sbox_search.circuit import MAX_GATES
 from lwcgen.sbox_search.jit import Record, entry_point, helper, source_digest
+
+# Where the order of gates matters, some steps only move a gate later.
+_STEPS_PER_DELAY = 16
+_LONGEST_DELAY = 16
 
 
 @helper
@@ -37,42 +48,57 @@ def _walk(
     for place in range(net.size - net.inputs):
         work.order[place] = net.inputs + place
     copy_in_order(net, trial, work, net.size - net.inputs)
-    work.energy = energy = weigh(trial, work, settings, UNREACHED)
+    work.energy = weigh(trial, work, settings, UNREACHED)
     _adopt(trial, net, best, work, settings)
+    exempt_outputs(net, work)
+    tired = 0
     for step in range(settings.steps):
         if stop[0] or net.size == net.inputs:
             return step
-        temperature = settings.hot + (settings.cold - settings.hot) * step / settings.steps
-        allowance = int(-temperature * log((below(work, 1 << 30) + 1) / (1 << 30)))
-        gate = net.inputs + below(work, net.size - net.inputs)
-        observe(net, work, gate)
-        not_before = gate
-        if settings.copy_price and below(work, 16) < settings.tune[3]:
-            restate(net, work, gate)
-            not_before += below(work, min(net.size - gate, 16))
-        elif not propose(net, work, settings, gate, _room(net, settings, gate, allowance)):
+        if step % RECOVER_EVERY == 0:
+            recover(work)
+        if step % TIRE_EVERY == 0:
+            tired = fatigue(net, work, settings.fatigue_step)
+        # Drawing the acceptable rise first spares the work on moves that cannot pass.
+        allowance = int(-settings.temperature * log((below(work, 1 << 30) + 1) / (1 << 30)))
+        if not _make_trial(net, trial, work, settings, allowance):
             continue
-        work.stat[0] += 1
-        apply(net, trial, work, gate, not_before)
-        proposed = weigh(trial, work, settings, energy + allowance)
-        if proposed <= energy + allowance:
-            work.stat[1] += 1
-            work.energy = energy = proposed
+        limit = work.energy + allowance + tired
+        energy = weigh(trial, work, settings, limit)
+        if energy > limit:
+            continue
+        trial_tired = 0
+        if settings.fatigue_step:
+            simulate(trial)
+            trial_tired = fatigue(trial, work, 0)
+        if energy + trial_tired <= limit:
+            work.energy, tired = energy, trial_tired
             _adopt(trial, net, best, work, settings)
     return int(settings.steps)
 
 
 @helper
-def _room(net: Record, settings: Record, gate: int, allowance: int) -> int:
-    """About how many gates a move may add to this one and still be accepted."""
-    if net.size >= CAPACITY - 100:
-        return 0
-    room = allowance // settings.lightest
-    first, second = np.int64(net.first[gate]), np.int64(net.second[gate])
-    for node in (first, second if second != first else 0):
-        if node >= net.inputs and net.uses[node] == 1:
-            room += 1 + (_serves_one(net, net.first[node]) or _serves_one(net, net.second[node]))
-    return int(room)
+def _make_trial(net: Record, trial: Record, work: Record, settings: Record, allowance: int) -> bool:
+    gate = not_before = net.inputs + below(work, net.size - net.inputs)
+    observe(net, work, gate)
+    if settings.copy_price and below(work, _STEPS_PER_DELAY) == 0:
+        restate(net, work, gate)
+        not_before += below(work, min(net.size - gate, _LONGEST_DELAY))
+    else:
+        if not propose(net, work, settings, gate, _may_grow(net, settings, gate, allowance)):
+            return False
+    splice(net, trial, work, gate, not_before)
+    return True
+
+
+@helper
+def _may_grow(net: Record, settings: Record, gate: int, allowance: int) -> bool:
+    """Two gates for one stand a chance if the rise may pass, a gate dies, or one is a free NOT."""
+    hopeful = allowance >= settings.lightest
+    hopeful |= _serves_one(net, net.first[gate]) | _serves_one(net, net.second[gate])
+    for j in range(net.outputs * settings.free_outputs):
+        hopeful |= net.output[j] == gate
+    return bool(hopeful and net.size < MAX_GATES)
 
 
 @helper

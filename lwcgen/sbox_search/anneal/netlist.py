@@ -4,7 +4,7 @@ import numpy as np
 
 from lwcgen.sbox_search.builder import tidy
 from lwcgen.sbox_search.circuit import CONSTANTS, MAX_GATES, Circuit, Gate
-from lwcgen.sbox_search.jit import Record, helper
+from lwcgen.sbox_search.jit import Record, helper, wide
 from lwcgen.sbox_search.table import MAX_BITS
 
 CAPACITY = MAX_GATES + 100
@@ -81,7 +81,7 @@ def simulate(net: Record) -> None:
     for word in range(net.words):
         for node in range(net.inputs, net.size):
             a, b = net.table[word, net.first[node]], net.table[word, net.second[node]]
-            net.table[word, node] = evaluate(np.int64(net.code[node]), a, b)
+            net.table[word, node] = evaluate(wide(net.code[node]), a, b)
 
 
 @helper

@@ -5,11 +5,9 @@ promising circuit. A placement packs the node in each output register into a byt
 the other live nodes are in spare registers, which are all alike.
 """
 
-import numpy as np
-
 from lwcgen.sbox_search.anneal.netlist import NO_NODE
 from lwcgen.sbox_search.anneal.state import MAX_PLACEMENTS, UNREACHED, bucket
-from lwcgen.sbox_search.jit import Record, helper
+from lwcgen.sbox_search.jit import Record, helper, wide
 
 _MAX_NODES = 48
 _MAX_OUTPUTS = 5
@@ -24,7 +22,6 @@ def extra_copies(net: Record, work: Record, max_registers: int, most: int) -> in
         return int(net.outputs)
     if _tried_before(net, work):
         return UNREACHED
-    work.stat[2] += 1
     live = start = 0
     for node in range(net.size):
         work.pending[node] = net.uses[node]
@@ -34,7 +31,7 @@ def extra_copies(net: Record, work: Record, max_registers: int, most: int) -> in
     work.placements[0, 0], work.placement_copies[0, 0], work.placement_count[0] = start, 0, 1
     now = 0
     for node in range(net.inputs, net.size):
-        first, second = np.int64(net.first[node]), np.int64(net.second[node])
+        first, second = wide(net.first[node]), wide(net.second[node])
         work.pending[first] -= 1
         work.pending[second] -= first != second
         work.placement_count[1 - now] = 0
@@ -56,7 +53,7 @@ def extra_copies(net: Record, work: Record, max_registers: int, most: int) -> in
 def _tried_before(net: Record, work: Record) -> bool:
     signature = 0
     for node in range(net.inputs, net.size):
-        first, second = np.int64(net.first[node]), np.int64(net.second[node])
+        first, second = wide(net.first[node]), wide(net.second[node])
         signature = (signature + (min(first, second) << 8 | max(first, second))) * 0x100000001B3
         signature ^= signature >> 29
     for j in range(net.outputs):
@@ -73,7 +70,7 @@ def _advance(
     net: Record, work: Record, node: int, into: int, held: int, copies: int, most: int, crowd: int
 ) -> None:
     """Add every placement that can follow `held` when the gate `node` runs."""
-    first, second = np.int64(net.first[node]), np.int64(net.second[node])
+    first, second = wide(net.first[node]), wide(net.second[node])
     first_at = second_at = _SPARE
     taken = 0
     for j in range(net.outputs):

@@ -3,17 +3,17 @@
 import numpy as np
 
 from lwcgen.sbox_search.anneal.netlist import CAPACITY, WORDS
-from lwcgen.sbox_search.jit import Record, helper
+from lwcgen.sbox_search.jit import Record, helper, wide
 
 UNREACHED = 1 << 60
 HASH_BITS = 12
+FATIGUE_BITS = 14
 MAX_PLACEMENTS = 2048
 
 SETTINGS = np.dtype(
     [
         ("steps", np.int64),
-        ("hot", np.float64),
-        ("cold", np.float64),
+        ("temperature", np.float64),
         ("codes", np.int64, 16),  # The gate set
         ("code_count", np.int64),
         ("allowed", np.uint8, 16),  # By code, like the next two
@@ -31,7 +31,7 @@ SETTINGS = np.dtype(
         ("free_inputs", np.bool_),
         ("free_outputs", np.bool_),
         ("mask_difference", np.int64),  # -1 for any
-        ("tune", np.int64, 8),
+        ("fatigue_step", np.int64),  # 0 turns fatigue off.
     ],
     align=True,
 )
@@ -50,7 +50,6 @@ WORK = np.dtype(
         ("inner", np.int64),
         ("first", np.int64),
         ("second", np.int64),
-        ("helper_count", np.int64),
         ("care", np.int64, WORDS),
         ("wanted", np.int64, WORDS),
         ("inner_care", np.int64, WORDS),
@@ -73,7 +72,7 @@ WORK = np.dtype(
         ("placement_count", np.int64, 2),
         ("placement_index", np.uint16, 1 << HASH_BITS),
         ("tried", np.int64, 1 << 16),
-        ("stat", np.int64, 8),
+        ("fatigue", np.int16, 1 << FATIGUE_BITS),
     ],
     align=True,
 )
@@ -83,9 +82,9 @@ WORK = np.dtype(
 def below(work: Record, limit: int) -> int:
     """A random number in `range(limit)`, from the top of a linear congruential generator."""
     work.random = work.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(work.random >> np.uint64(33)) * limit >> 31  # type: ignore[return-value]
+    return wide(work.random >> np.uint64(33)) * limit >> 31
 
 
 @helper
-def bucket(key: int) -> int:
-    return key * 0x2545F4914F6CDD1D >> 64 - HASH_BITS & (1 << HASH_BITS) - 1
+def bucket(key: int, bits: int = HASH_BITS) -> int:
+    return key * 0x2545F4914F6CDD1D >> 64 - bits & (1 << bits) - 1

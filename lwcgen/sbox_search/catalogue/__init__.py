@@ -5,12 +5,13 @@ again. `scripts/sbox_catalogue.py` replays those commands, and looks for better 
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lwcgen.errors import VerificationError
+from lwcgen.sbox_search.bounds import algebraic_bound, carried_bound
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.known import name_of
@@ -18,7 +19,7 @@ from lwcgen.sbox_search.program import Program
 from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.table import SBox
 
-__all__ = ["Entry", "entries", "programs"]
+__all__ = ["Entry", "best_known", "entries", "programs"]
 
 FOLDER = Path(__file__).parent / "data"
 FORMAT = "sbox-catalogue"
@@ -51,6 +52,19 @@ def entries(sbox: SBox) -> tuple[Entry, ...]:
         return tuple(_entry(sbox, entry) for entry in _stored(sbox))
     except VerificationError:
         raise _damaged(sbox) from None
+
+
+def best_known(sbox: SBox, goal: Goal | str = "gates") -> Result | None:
+    """The best stored circuit and bound for any goal, or None if no stored circuit meets it."""
+    goal = Goal(goal) if isinstance(goal, str) else goal
+    stored = [entry.result for entry in entries(sbox)]
+    bound = max([algebraic_bound(sbox, goal), *(carried_bound(r, goal) for r in stored)])
+    fitting = [
+        replace(r, goal=goal, program=r.program if goal.is_avr else None, lower_bound=bound)
+        for r in stored
+        if goal.measure(r.circuit, r.program) is not None
+    ]
+    return min(fitting, key=lambda r: (r.cost, len(r.circuit.gates)), default=None)
 
 
 def _entry(sbox: SBox, data: dict[str, Any]) -> Entry:

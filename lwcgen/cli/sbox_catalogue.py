@@ -1,0 +1,71 @@
+"""`lwcgen sbox catalogue`."""
+
+import json
+from typing import Any
+
+import click
+
+from lwcgen.sbox_search.catalogue import best_known, entries
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.known import canonical_name, known_names, known_sbox, published_figures
+
+_COSTS = ("gates", "and", "depth", "avr-pair")
+
+
+@click.command("catalogue")
+@click.argument("name", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(name: str | None, as_json: bool) -> None:
+    """List the well-known S-boxes, with our best costs beside the published ones.
+
+    With a NAME, list its stored circuits and the commands that find them again.
+    """
+    if name is not None:
+        _show_entries(name, as_json)
+        return
+    names = [f"{name}{way}" for name in known_names() for way in ("", "-inverse")]
+    rows = [_row(name) for name in names if "-inverse" not in name or published_figures(name)]
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+        return
+    click.echo(f"{'':18}{'bits':6}" + "".join(f"{cost:10}" for cost in _COSTS) + "published")
+    for row in rows:
+        ours = "".join(f"{_cell(row['ours'].get(cost)):10}" for cost in _COSTS)
+        published = "; ".join(map(_credit, row["published"]))
+        click.echo(f"{row['name']:18}{row['inputs']}-{row['outputs']:<4}{ours}{published}".rstrip())
+    click.echo("\n* proved minimal. Gates are and, or, xor and not; avr-pair is in place.")
+
+
+def _row(name: str) -> dict[str, Any]:
+    sbox = known_sbox(name)
+    best = {cost: best_known(sbox, Goal(cost)) for cost in _COSTS}
+    return {
+        "name": name,
+        "inputs": sbox.inputs,
+        "outputs": sbox.outputs,
+        "ours": {c: {"cost": r.cost, "lower_bound": r.lower_bound} for c, r in best.items() if r},
+        "published": [vars(figure) for figure in published_figures(name)],
+    }
+
+
+def _cell(ours: dict[str, int] | None) -> str:
+    return "-" if ours is None else f"{ours['cost']}{'*' * (ours['cost'] == ours['lower_bound'])}"
+
+
+def _credit(figure: dict[str, Any]) -> str:
+    credit = figure["credit"] + ", seen second-hand" * figure["second_hand"]
+    return f"{figure['cost']} {figure['value']}{'*' * figure['proved']} ({credit})"
+
+
+def _show_entries(name: str, as_json: bool) -> None:
+    stored = entries(known_sbox(name))
+    if as_json:
+        listed = [{"command": e.command, "proof": e.proof, **e.result.to_json()} for e in stored]
+        click.echo(json.dumps(listed))
+        return
+    click.echo(f"{canonical_name(name)}: {len(stored)} stored circuits")
+    for entry in stored:
+        result = entry.result
+        click.echo(f"{result.goal.cost} {result.cost}, {result.verdict}\n    {entry.command}")
+        if entry.proof:
+            click.echo(f"    bound: {entry.proof}")

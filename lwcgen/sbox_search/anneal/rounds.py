@@ -1,0 +1,45 @@
+"""The rounds of one search. They share a sequence of seeds and the best place to go on from."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+
+from lwcgen.sbox_search.anneal.engine import Annealer, Outcome
+from lwcgen.sbox_search.board import Board
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.strand import Turns
+
+# Far apart, so that searches with neighbouring seeds share no round.
+SEED_STRIDE = 1_000_000_007
+
+
+class Rounds:
+    def __init__(self, board: Board, annealer: Annealer, given: Circuit | None) -> None:
+        self._board, self._annealer = board, annealer
+        self._elite = given
+        self._elite_energy: int | None = None
+        self._to_beat: int | None = None
+        self._known_cost = board.cost
+        done = -(-board.steps // annealer.round_steps)
+        self._seeds: Iterator[int] = count(board.seed + done * SEED_STRIDE, SEED_STRIDE)
+
+    def strand(self) -> Turns[None]:
+        board = self._board
+        while True:
+            if board.cost != self._known_cost:  # Another engine has done better.
+                self._elite, self._elite_energy, self._known_cost = board.circuit, None, board.cost
+            outcome = yield partial(
+                self._annealer.run, next(self._seeds), self._elite, self._to_beat
+            )
+            self._take(outcome)
+
+    def _take(self, outcome: Outcome) -> None:
+        board = self._board
+        is_current = board.cost == self._known_cost
+        is_better = self._to_beat is None or outcome.score < self._to_beat
+        if is_better and outcome.best and board.offer(outcome.best, "anneal", reorder=False):
+            self._to_beat = outcome.score
+        if is_current:
+            self._known_cost = board.cost
+        if self._elite_energy is None or outcome.energy <= self._elite_energy:
+            self._elite, self._elite_energy = outcome.last, outcome.energy

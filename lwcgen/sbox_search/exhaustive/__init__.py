@@ -1,0 +1,1 @@
+"""Settles the gate count of tables of up to 4 inputs by trying every circuit."""

@@ -1,0 +1,106 @@
+"""The SAT engines: bounds that rise, exact synthesis, and the rewriting of windows."""
+
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from random import Random
+
+from lwcgen.sbox_search.board import Board
+from lwcgen.sbox_search.circuit import Circuit
+from lwcgen.sbox_search.sat.cnf import Formula
+from lwcgen.sbox_search.sat.gates import GateEncoding
+from lwcgen.sbox_search.sat.questions import (
+    Question,
+    TooLargeError,
+    ask_ands,
+    ask_depth,
+    ask_gates,
+)
+from lwcgen.sbox_search.sat.solver import Solver
+from lwcgen.sbox_search.sat.windows import random_window
+from lwcgen.sbox_search.sat.worker import Answer
+from lwcgen.sbox_search.strand import Turns
+
+_WINDOW_GATES = (3, 8)
+_WINDOW_CONFLICTS = 3000
+
+
+def raise_bound(board: Board, solver: Solver) -> Turns[None]:
+    """Ask for a circuit at the lower bound until there is one, or the formulas grow too large."""
+    ask = {"and": ask_ands, "depth": ask_depth}.get(board.goal.cost)
+    with suppress(TooLargeError):
+        if ask is None:
+            yield from _prove_gates(board, solver)
+            return
+        for cost in count(board.lower_bound):
+            if circuit := (yield from _ask(solver, ask(board.sbox, board.goal, cost))):
+                board.offer(circuit, "sat")
+                return
+            board.raise_bound(cost + 1, "sat")
+
+
+def _prove_gates(board: Board, solver: Solver) -> Turns[None]:
+    sbox, goal = board.sbox, board.goal
+    while True:
+        gates = board.gate_bound
+        if circuit := (yield from _ask(solver, ask_gates(sbox, goal, gates))):
+            board.offer(circuit, "sat")
+            break
+        board.raise_gate_bound(gates + 1, "sat")
+    lightest = min(goal.weights.values())
+    # With weights, more gates can cost less.
+    while goal.cost == "gates" and board.cost is not None and gates * lightest < board.cost:
+        cost = board.cost
+        if circuit := (yield from _ask(solver, ask_gates(sbox, goal, gates, cost - 1))):
+            board.offer(circuit, "sat")
+            if board.cost == cost:
+                return
+        else:
+            gates += 1
+            board.raise_bound(min(board.cost, gates * lightest), "sat")
+    if goal.cost == "gates" and board.cost is not None:
+        board.raise_bound(board.cost, "sat")
+
+
+def _ask(solver: Solver, question: Question) -> Turns[Circuit | None]:
+    answer: Answer = None
+    while answer is None:
+        answer = yield partial(_solve_some, solver, question.formula)
+    return question.decode(answer) if isinstance(answer, frozenset) else None
+
+
+def _solve_some(solver: Solver, formula: Formula, steps: int) -> Answer:
+    return solver.solve(formula, max(1, steps // 20))
+
+
+def rewrite_windows(board: Board, solver: Solver, random: Random) -> Turns[None]:
+    """Rebuild random windows of the best circuit with fewer gates, or else with other gates."""
+    circuit, cost = board.circuit, board.cost
+    weights = board.goal.weights
+    while True:
+        if board.cost != cost:
+            circuit, cost = board.circuit, board.cost
+        if circuit is None or not circuit.gates:
+            yield None
+            continue
+        rewritten = yield partial(_rewrite, circuit, weights, solver, Random(random.random()))
+        if rewritten is not None and board.offer(rewritten, "sat", reorder=False):
+            circuit = rewritten
+
+
+def _rewrite(
+    circuit: Circuit, weights: dict[str, int], solver: Solver, random: Random, steps: int
+) -> Circuit | None:
+    window = random_window(circuit, random.randint(*_WINDOW_GATES), random)
+    if window is None:
+        return None
+    size, weight = len(window.gates), sum(weights.get(gate.op, 0) for gate in window.gates)
+    uneven = min(weights.values()) != max(weights.values())
+    for saving in (1, 0):
+        limit = weight - saving if uneven else None
+        gates = size if uneven else size - saving
+        encoding = GateEncoding(window.specification, weights, gates, limit, exactly=False)
+        answer = solver.solve(encoding.formula, min(steps, _WINDOW_CONFLICTS))
+        if isinstance(answer, frozenset):
+            return window.replaced_by(encoding.decode(answer))
+    return None
