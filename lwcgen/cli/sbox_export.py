@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import click
 from lwcgen.cli.choice import NearestChoice
 from lwcgen.cli.sbox_input import reading_options, show_reading, source_argument
 from lwcgen.cli.sbox_options import effort_options, goal_options
+from lwcgen.cli.sbox_progress import ProgressDisplay
 from lwcgen.errors import InputError
 from lwcgen.files import refuse_foreign, write_files
 from lwcgen.sbox_search import catalogue
@@ -20,6 +20,7 @@ from lwcgen.sbox_search.export import EXPORT_FORMATS, check_request, export_text
 from lwcgen.sbox_search.export.avr import usable_registers
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.reading import Hints, Reading, read_loaded, source_text
+from lwcgen.sbox_search.result import FORMAT as RESULT_FORMAT
 from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.searching import Search
 from lwcgen.sbox_search.table import SBox
@@ -82,7 +83,7 @@ def command(
     chosen = _parse_registers(registers or "", paired=format == "avr-pair")
     check_request(format, symbol, chosen)
     if output:
-        refuse_foreign(output)
+        _refuse_to_lose(output)
     reading = Reading(result.sbox) if result else read_loaded(source, text, hints)
     show_reading(reading, err=True)
     if result is None:
@@ -104,6 +105,13 @@ def _saved_result(text: str) -> Result | None:
         return Result.from_json(json.loads(text))
     except (RecursionError, ValueError):
         raise InputError("the saved result is not whole JSON. Save it again.") from None
+
+
+def _refuse_to_lose(path: Path) -> None:
+    """Any other export can be made again at once, but a saved search may have taken hours."""
+    refuse_foreign(path)
+    if path.exists() and f'"format": "{RESULT_FORMAT}"'.encode() in path.read_bytes()[:200]:
+        raise InputError(f"{path} holds a saved search. Give -o a new file, or remove it.")
 
 
 def _parse_registers(text: str, paired: bool) -> list[int]:
@@ -129,17 +137,12 @@ def _goal(sbox: SBox, format: str, registers: list[int], stated: dict[str, Any])
 
 
 def _find(sbox: SBox, goal: Goal, effort: Effort) -> Result:
-    stored = (entry.result for entry in catalogue.entries(sbox))
-    is_stored = any(
-        result.goal.cost == goal.cost and goal.measure(result.circuit, result.program) is not None
-        for result in stored
-    )
-    if is_stored and effort == Effort():
-        effort = replace(effort, timeout=0)
+    if effort == Effort() and (stored := catalogue.best_known(sbox, goal)):
+        return stored
     search = Search(sbox, goal, effort)
     if not effort.is_nil:
         limit = f" for up to {effort.seconds:g} s" if effort.steps is None else ""
         click.echo(f"Searching{limit}; Ctrl-C exports the best so far.", err=True)
     with suppress(KeyboardInterrupt):
-        search.run()
+        search.run(ProgressDisplay().show)
     return search.result()

@@ -72,3 +72,11 @@ def test_users_file_is_never_overwritten(tmp_path):
     mine.write_text("int s[] = {0, 1, 3, 2};")
     assert export(mine, "-o", mine).exit_code == 2
     assert mine.read_text() == "int s[] = {0, 1, 3, 2};"
+
+
+def test_saved_search_is_never_overwritten(tmp_path):
+    saved = tmp_path / "saved.json"
+    assert export("-", "-o", saved, input=CIRCUIT).exit_code == 0
+    before = saved.read_text()
+    assert "holds a saved search" in export("sea", "-o", saved).stderr
+    assert saved.read_text() == before
