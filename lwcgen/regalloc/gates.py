@@ -8,12 +8,14 @@ outputs end where they are wanted (`gates_placement`).
 from collections.abc import Iterator
 
 from lwcgen.errors import InputError
-from lwcgen.regalloc.gates_order import Order, best_orders, lifetimes
+from lwcgen.regalloc.gates_order import Lifetimes, best_orders, lifetimes
 from lwcgen.regalloc.gates_placement import SPARE, Choice, place
 from lwcgen.sbox_search.circuit import CONSTANTS, Circuit
 from lwcgen.sbox_search.program import Instruction, Program
 
 _MNEMONICS = {"and": "and", "or": "or", "xor": "eor", "not": "com"}
+# How many registers beyond the least are tried, as room can save a copy.
+_MORE_REGISTERS = 2
 
 
 def lower(
@@ -32,26 +34,30 @@ def lower(
         if gate.op not in _MNEMONICS:
             raise InputError(f"AVR has no {gate.op} instruction. Use and, or, xor and not.")
     orders = [circuit.gates, *(best_orders(circuit, max_registers) if reorder else ())]
-    programs = (
-        program
-        for order in dict.fromkeys(orders)
-        for program in _programs(circuit, order, in_place, max_registers)
-        if max_registers is None or program.registers <= max_registers
-    )
-    return min(programs, key=lambda program: (program.cost, program.registers), default=None)
-
-
-def _programs(circuit: Circuit, order: Order, in_place: bool, cap: int | None) -> Iterator[Program]:
-    lives = lifetimes(circuit, order)
+    ranked = sorted((lifetimes(circuit, order) for order in dict.fromkeys(orders)), key=_promise)
     homes = circuit.outputs if in_place else ()
-    tight = max(lives.peak, circuit.inputs, len(homes))
-    roomy = tight + 2 if cap is None else min(cap, tight + 2)
-    for registers in range(tight, roomy + 1) if in_place else [tight]:
-        yield _emit(circuit, order, place(lives, homes, registers), in_place)
+    best: Program | None = None
+    for lives in ranked:
+        tight = max(lives.peak, circuit.inputs, len(homes))
+        for registers in range(tight, tight + 1 + _MORE_REGISTERS * in_place):
+            is_hopeless = best and (best.cost, best.registers) <= (_promise(lives)[0], registers)
+            if is_hopeless or (max_registers is not None and registers > max_registers):
+                break
+            program = _emit(circuit, lives, place(lives, homes, registers), in_place)
+            fits = max_registers is None or program.registers <= max_registers
+            if fits and (
+                not best or (program.cost, program.registers) < (best.cost, best.registers)
+            ):
+                best = program
+    return best
 
 
-def _emit(circuit: Circuit, order: Order, choices: list[Choice], in_place: bool) -> Program:
-    lives = lifetimes(circuit, order)
+def _promise(lives: Lifetimes) -> tuple[int, int]:
+    """The fewest instructions and registers that an order allows."""
+    return sum(1 + (not step.dying) for step in lives.steps), lives.peak
+
+
+def _emit(circuit: Circuit, lives: Lifetimes, choices: list[Choice], in_place: bool) -> Program:
     first_spare = len(circuit.outputs) if in_place else 0
     where = {name: i for i, name in enumerate(circuit.input_names) if name in lives.at_start}
     code: list[Instruction] = []

@@ -14,8 +14,10 @@ SPARE = -1
 
 _Placement = tuple[str | None, ...]
 _MAX_DETOURS = 2
-_EXACT_STEPS = 48
-_EXACT_HOMES = 5
+_DETOUR_STEPS = 48
+# Circuits this small keep every placement that is likely to arise; larger ones keep a beam.
+_EXACT_STEPS, _EXACT_HOMES, _EXACT_WIDTH = 22, 5, 2048
+_BEAM_WORK = 2000
 
 
 class Choice(NamedTuple):
@@ -41,27 +43,39 @@ def place(lives: Lifetimes, outputs: Sequence[str], registers: int) -> list[Choi
     `outputs[j]` is wanted in register j. A detour is a copy that the order did not call for.
     """
     small = len(lives.steps) <= _EXACT_STEPS and len(outputs) <= _EXACT_HOMES
-    width = 4096 if small else max(1, 2000 // max(1, len(lives.steps)))
+    width = _EXACT_WIDTH if small else max(1, _BEAM_WORK // max(1, len(lives.steps)))
+    for most_detours in range(1 + _MAX_DETOURS * (len(lives.steps) <= _DETOUR_STEPS)):
+        extra, path = _best_path(lives, outputs, registers, width, most_detours)
+        if extra <= most_detours + 1:
+            break
+    choices = []
+    while path.choice and path.before:
+        choices.append(path.choice)
+        path = path.before
+    return choices[::-1]
+
+
+def _best_path(
+    lives: Lifetimes, outputs: Sequence[str], registers: int, width: int, most_detours: int
+) -> tuple[int, _Path]:
+    def extra_copies(placement: _Placement) -> int:
+        return paths[placement].detours + _closing_copies(placement, outputs)
+
     start = tuple(f"x{j}" if f"x{j}" in lives.at_start else None for j in range(len(outputs)))
     paths = {start: _Path(0, None, None)}
     for step in lives.steps:
         reached: dict[_Placement, _Path] = {}
         for placement, path in paths.items():
-            may_copy = not step.dying or (small and path.detours < _MAX_DETOURS)
+            may_copy = not step.dying or path.detours < most_detours
             for after, choice in _options(placement, step, registers, may_copy):
                 detours = path.detours + bool(step.dying and choice.copy_to is not None)
                 if after not in reached or detours < reached[after].detours:
                     reached[after] = _Path(detours, choice, path)
         paths = reached
         if len(paths) > width:
-            ranked = sorted(paths, key=lambda p: paths[p].detours + _closing_copies(p, outputs))
-            paths = {placement: paths[placement] for placement in ranked[:width]}
-    path = paths[min(paths, key=lambda p: paths[p].detours + _closing_copies(p, outputs))]
-    choices = []
-    while path.choice and path.before:
-        choices.append(path.choice)
-        path = path.before
-    return choices[::-1]
+            paths = {p: paths[p] for p in sorted(paths, key=extra_copies)[:width]}
+    best = min(paths, key=extra_copies)
+    return extra_copies(best), paths[best]
 
 
 def _options(

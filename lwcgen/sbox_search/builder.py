@@ -22,7 +22,8 @@ class Builder:
         self.tables |= {f"x{i}": column for i, column in enumerate(input_columns(inputs))}
         self.depths = dict.fromkeys(self.tables, 0)
         self._by_table = {table: name for name, table in self.tables.items()}
-        self._recipes = _recipes(tuple(gates))
+        self._allowed = tuple(gates)
+        self._recipes = _recipes(self._allowed)
         self._share = share
         self._gates: list[Gate] = []
 
@@ -43,7 +44,7 @@ class Builder:
             other = second if first in CONSTANTS else first
             return other if table == self.tables[other] else self.gate("not", other)
         wanted = function(_FIRST, _SECOND) & _ALL
-        if wanted not in self._recipes:
+        if op in self._allowed or wanted not in self._recipes:
             return self.add(op, first, second)
         return self._spell(wanted, {_FIRST: first, _SECOND: second})
 

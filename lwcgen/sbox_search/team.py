@@ -101,6 +101,8 @@ class Team:
         plain = board.goal.max_depth is None and len(set(board.goal.weights.values())) == 1
         if wanted == "sat" or (wanted == "auto" and not (self._enumerates and plain)):
             yield _Engine(self._proof_share), [provers.raise_bound(board, self._solver())]
+        if wanted in ("auto", "sat") and board.cost is None:
+            yield _Engine(lambda: 1.0), [provers.meet_depth_cap(board, self._solver())]
         if wanted == "sat":
             randoms = [Random(f"{board.seed} {board.steps} {lane}") for lane in lanes]
             windows = [provers.rewrite_windows(board, self._solver(), random) for random in randoms]

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import count
 from random import Random
 
+from lwcgen.errors import InputError
 from lwcgen.sbox_search.board import Board
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.sat.cnf import Formula
@@ -37,6 +38,17 @@ def raise_bound(board: Board, solver: Solver) -> Turns[None]:
                 board.offer(circuit, "sat")
                 return
             board.raise_bound(cost + 1, "sat")
+
+
+def meet_depth_cap(board: Board, solver: Solver) -> Turns[None]:
+    """Find some circuit within the depth cap, for the other engines to improve."""
+    depth = board.goal.max_depth
+    with suppress(TooLargeError):
+        if depth is not None and board.cost is None:
+            circuit = yield from _ask(solver, ask_depth(board.sbox, board.goal, depth))
+            if circuit is None:
+                raise InputError(f"SAT proves that no circuit has depth {depth}. Raise the cap.")
+            board.offer(circuit, "sat")
 
 
 def _prove_gates(board: Board, solver: Solver) -> Turns[None]:
