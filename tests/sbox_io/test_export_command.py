@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -80,3 +81,9 @@ def test_saved_search_is_never_overwritten(tmp_path):
     before = saved.read_text()
     assert "holds a saved search" in export("sea", "-o", saved).stderr
     assert saved.read_text() == before
+
+
+def test_known_sbox_comes_from_the_catalogue_without_a_search():
+    result = export("present", "-f", "avr-pair")
+    assert int(re.search(r"The S-box: (\d+) instructions", result.stdout)[1]) <= 30
+    assert "Searching" not in result.stderr
