@@ -116,7 +116,8 @@ class Compiler:
         self, kernel_name: str, circuits: int, masking: KeyMasking, part: str
     ) -> tuple[Steps, KeyStore]:
         kernel, trace = self.kernels[kernel_name], self.traces[part]
-        programs = self.circuits(masking)[circuits]
+        choices = self.circuits(masking)
+        programs = choices[min(circuits, len(choices) - 1)]
         masks = self._key_masks(masking, trace, programs)
         store = plain_store(self.traces[SCHEDULE], masks, kernel.layout)
         if masking == "overlapped" and not kernel.layout:

@@ -39,4 +39,5 @@ class Recipe:
             name: Structure(**data[name] | {"call_steps": frozenset(data[name]["call_steps"])})
             for name in _STRUCTURES
         }
-        return cls(**data | structures | {"idioms": Idioms(**data["idioms"])})
+        fields: dict[str, Any] = data | structures | {"idioms": Idioms(**data["idioms"])}
+        return cls(**fields)

@@ -63,6 +63,7 @@ def _choice(literal: object) -> NearestChoice:
 @click.pass_context
 def command(
     context: click.Context,
+    /,
     cipher: str,
     scenario: str | None,
     key: str | bytes | None,

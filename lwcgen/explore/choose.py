@@ -1,18 +1,20 @@
 """Allocates the most promising recipes for a budget, and keeps the best that really fits."""
 
+from itertools import chain, count
+
 from lwcgen.compiler import Compiled, Compiler
 from lwcgen.errors import NothingFitsError
 from lwcgen.explore.front import Cost, Estimator, estimated_front
-from lwcgen.explore.space import refinements
+from lwcgen.explore.space import neighbours, refinements, with_fewer_registers
 from lwcgen.job import Budget
 from lwcgen.recipe import Recipe
 from lwcgen.regalloc.code import TooFewRegistersError
 
-_QUICK_EFFORT = 400
-FULL_EFFORT = 6000
-_RECIPES_TO_REFINE = 4
-_QUICK_ALLOCATIONS = 36
-_FULL_ALLOCATIONS = 3
+_QUICK_EFFORT = 1500
+_FULL_EFFORT = 24_000
+_LEADERS = 2
+_TRIES_IN_A_ROW = 12
+_INSTRUCTIONS_TO_ALLOCATE = 20_000
 
 
 def cost_of(compiled: Compiled) -> Cost:
@@ -34,22 +36,25 @@ class _Chooser:
         self.estimator = Estimator(compiler)
         self.front = estimated_front(self.estimator)
         self.built: dict[tuple[Recipe, int], Compiled | None] = {}
+        self.instructions = 0
 
     def best(self, budget: Budget) -> tuple[Compiled, int] | None:
-        self._try_in_turn(self.front, budget, _QUICK_ALLOCATIONS // 3)
-        # Refining may shorten the code, so recipes that are a little too long get a second chance.
-        roomier = Budget(budget.flash + budget.flash // 50, budget.ram, budget.goal)
-        leaders = [*self._ranked(self._costs(), roomier)[:2], *self._ranked(self.front, roomier)]
-        refined = {
-            variant: cost
-            for leader in list(dict.fromkeys(leaders))[:_RECIPES_TO_REFINE]
-            for variant in refinements(self.compiler, leader)
-            if (cost := self.estimator.cost(variant))
-        }
-        self._try_in_turn(self.front | refined, budget, _QUICK_ALLOCATIONS)
-        finalists = self._ranked(self._costs(), budget)[: _FULL_ALLOCATIONS - 1]
-        for recipe in finalists + self._ranked(self._costs(), roomier)[:1]:
-            self._build(recipe, FULL_EFFORT)
+        # More effort or another refinement may shorten the code, so a little too long will do.
+        roomier = Budget(budget.flash + budget.flash // 40, budget.ram, budget.goal)
+        self.instructions = 0
+        candidates = self.front
+        tried_around: set[Recipe] = set()
+        while True:
+            self._try_in_turn(candidates, budget)
+            leaders = [self._ranked(self._costs(), limit)[:_LEADERS] for limit in (budget, roomier)]
+            leader = next((r for r in chain(*leaders) if r not in tried_around), None)
+            if leader is None or self.instructions > _INSTRUCTIONS_TO_ALLOCATE:
+                break
+            # The front was drawn from estimates, so it may have passed over the real best.
+            tried_around.add(leader)
+            candidates = self._around(leader)
+        for recipe in dict.fromkeys(chain(*leaders)):
+            self._build(recipe, _FULL_EFFORT)
         fitting = [
             (compiled, effort)
             for (_, effort), compiled in self.built.items()
@@ -76,25 +81,44 @@ class _Chooser:
             return f"{miss} Choose a larger part with --mcu."
         return f"{miss} The nearest that do:{''.join(options)}"
 
-    def _try_in_turn(self, estimates: dict[Recipe, Cost], budget: Budget, most: int) -> None:
-        """Allocates in order of estimate, until no estimate promises more than has been had."""
-        for recipe in self._ranked(estimates, budget):
+    def _around(self, leader: Recipe) -> dict[Recipe, Cost]:
+        """Estimates for recipes much like `leader`, which will need about as many more copies."""
+        nearby = (*refinements(self.compiler, leader), *neighbours(self.compiler, leader))
+        costs = {
+            recipe: cost for recipe in (leader, *nearby) if (cost := self.estimator.cost(recipe))
+        }
+        unseen = (self._costs()[leader].flash - costs[leader].flash) * 3 // 4
+        return {recipe: cost._replace(flash=cost.flash + unseen) for recipe, cost in costs.items()}
+
+    def _try_in_turn(self, estimates: dict[Recipe, Cost], budget: Budget) -> None:
+        """Allocates a few in order of estimate, while they promise more than has been had."""
+        untried = {r: cost for r, cost in estimates.items() if (r, _QUICK_EFFORT) not in self.built}
+        for tries in count():
             costs = self._costs()
-            leaders = self._ranked(costs, budget)
-            beaten = leaders and _score(costs[leaders[0]], budget) <= _score(
-                estimates[recipe], budget
-            )
-            if beaten or (most <= 0 and leaders):
+            recipe = next(iter(self._ranked(untried, budget)), None)
+            if recipe is None:
                 return
-            most -= (recipe, _QUICK_EFFORT) not in self.built
+            promise = _score(untried.pop(recipe), budget)
+            for best in self._ranked(costs, budget)[:1]:
+                if promise >= _score(costs[best], budget) or tries >= _TRIES_IN_A_ROW:
+                    return
             self._build(recipe, _QUICK_EFFORT)
+            if self.built[recipe, _QUICK_EFFORT] is None:
+                # Its estimate may have pushed the recipes that do find registers off the front.
+                for easier in with_fewer_registers(recipe):
+                    if (easier, _QUICK_EFFORT) not in self.built and (
+                        cost := self.estimator.cost(easier)
+                    ):
+                        untried[easier] = cost
 
     def _build(self, recipe: Recipe, effort: int) -> None:
-        if (recipe, effort) not in self.built:
-            try:
-                self.built[recipe, effort] = self.compiler.compile(recipe, effort)
-            except TooFewRegistersError:
-                self.built[recipe, effort] = None
+        if (recipe, effort) in self.built:
+            return
+        try:
+            compiled = self.built[recipe, effort] = self.compiler.compile(recipe, effort)
+            self.instructions += sum(map(len, compiled.listing.routines.values()))
+        except TooFewRegistersError:
+            self.built[recipe, effort] = None
 
     def _costs(self) -> dict[Recipe, Cost]:
         return {recipe: cost_of(built) for (recipe, _), built in self.built.items() if built}

@@ -13,6 +13,7 @@ from lwcgen.targets.avr.emitter import Idioms
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 
 _UNROLLINGS = (1, 2, 3, 4, 6, 8, FULLY)
+_PARKED = (0, 2, 5)
 _LAYERS = {Kind.COLUMNS, Kind.LINEAR}
 
 
@@ -26,7 +27,9 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
         for recipe in (small, called, Recipe(kernel, structure=unrolled)):
             yield recipe
             if compiler.job.blocks > 1:
-                yield replace(recipe, parked=5, idioms=replace(recipe.idioms, hold_constants=False))
+                yield replace(
+                    recipe, parked=_PARKED[-1], idioms=replace(recipe.idioms, hold_constants=False)
+                )
 
 
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
@@ -60,7 +63,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         key_masks=maskings + ["overlapped"] * bool(compiler.shared_key_bytes),
         schedule_structure=list(schedules) if SCHEDULE in compiler.parts else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
-        parked=(0, 2, 5),
+        parked=_PARKED,
     )
 
 
@@ -72,6 +75,12 @@ def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         for in_place in (True, False) if is_linear else (True,):
             idioms = replace(recipe.idioms, linear_in_place=in_place)
             yield replace(recipe, circuits=circuits, idioms=idioms)
+
+
+def with_fewer_registers(recipe: Recipe) -> Iterator[Recipe]:
+    idioms = _vary(recipe.idioms, hold_constants=(False,), multiply=(False,))
+    more_parked = [count for count in _PARKED if count > recipe.parked]
+    yield from _vary(recipe, idioms=list(idioms), chain_in_registers=(False,), parked=more_parked)
 
 
 def as_seen_by(recipe: Recipe, part: str) -> Recipe:

@@ -12,7 +12,7 @@ from lwcgen.linear_search.parts import terms_of
 from lwcgen.linear_search.program import ByteProgram
 
 _LONGEST = 256
-_WINDOWS_PER_RESTART = 20_000
+_WINDOWS_PER_RESTART = 4000
 
 
 def is_plain_xor(linear: Linear) -> bool:
@@ -115,25 +115,74 @@ def _shuffle(ops: Array) -> None:
 
 
 @compiled
+def _exchanges(places: Array) -> int:
+    """How many exchanges of two slots would bring every output home."""
+    seen, cycles = 0, 0
+    for start in range(len(places)):
+        cycles += not seen >> start & 1
+        slot = start
+        while not seen >> slot & 1:
+            seen, slot = seen | 1 << slot, places[slot]
+    return len(places) - cycles
+
+
+@compiled
+def _bring_home(program: Array, places: Array) -> tuple[Array, Array]:
+    """An XOR followed by an exchange of its slots takes two XORs. Other exchanges take three."""
+    for i in range(len(program) - 1, -1, -1):
+        a, b = program[i, 0], program[i, 1]
+        names = np.arange(len(places))
+        names[a], names[b] = b, a
+        if _exchanges(names[places]) < _exchanges(places):
+            rest = names[program[i + 1 :].ravel()].reshape(-1, 2)
+            program = np.concatenate((program[:i], np.array([[b, a], [a, b]]), rest))
+            places = names[places]
+    for a in range(len(places)):
+        b = places[a]
+        if a != b:
+            program = np.concatenate((program, np.array([[a, b], [b, a], [a, b]])))
+            places[np.argmax(places == a)] = b
+            places[a] = a
+    return program, places
+
+
+@compiled
+def _improve(
+    program: Array, places: Array, windows: int, homing: bool, fixed: bool
+) -> tuple[Array, Array]:
+    """With `homing`, each exchange still owed counts as an XOR. With `fixed`, none may arise."""
+    size = len(places)
+    fresh, moved = np.zeros((_LONGEST, 2), np.int64), np.arange(size)
+    for _ in range(windows if len(program) > 2 else 0):
+        _shuffle(program)
+        span = np.random.randint(2, min(len(program), 32) + 1)
+        start = np.random.randint(len(program) - span + 1)
+        window = np.ones((4, 1), np.int64) << np.arange(size)
+        for a, b in program[start : start + span]:
+            _add_row(window, 0, a, b)
+        length = _reduce(window, fixed, span + 2, fresh, moved)
+        change = length - span + homing * (_exchanges(moved[places]) - _exchanges(places))
+        if length >= 0 and change <= 0:
+            rest = moved[program[start + span :].ravel()].reshape(-1, 2)
+            program = np.concatenate((program[:start], fresh[:length], rest))
+            places = moved[places]
+    return program, places
+
+
+@compiled
 def _search(views: Array, in_place: bool, windows: int, seed: int) -> tuple[Array, Array]:
     np.random.seed(seed)
     size = views.shape[1]
     program, places = np.zeros((_LONGEST, 2), np.int64), np.arange(size)
     fresh, moved = np.zeros_like(program), np.arange(size)
-    for _ in range(max(windows // 20, 1)):
-        length = _reduce(views.copy(), in_place, min(len(program) - 1, 6 * size), fresh, moved)
-        if length >= 0:
+    for _ in range(max(windows // 10, 1)):
+        length = _reduce(views.copy(), False, min(len(program) + 4, 6 * size), fresh, moved)
+        misplaced = in_place * (_exchanges(moved) - _exchanges(places))
+        if length >= 0 and length + misplaced < len(program):
             program, places = fresh[:length].copy(), moved.copy()
-    for _ in range(windows if 2 < len(program) < _LONGEST else 0):
-        _shuffle(program)
-        span = np.random.randint(3, min(len(program), 28) + 1)
-        start = np.random.randint(len(program) - span + 1)
-        window = np.ones((4, 1), np.int64) << np.arange(size)
-        for a, b in program[start : start + span]:
-            _add_row(window, 0, a, b)
-        length = _reduce(window, in_place, span, fresh, moved)
-        if length >= 0:
-            rest = moved[program[start + span :].ravel()].reshape(-1, 2)
-            program = np.concatenate((program[:start], fresh[:length], rest))
-            places = moved[places]
-    return program, places
+    if len(program) == _LONGEST:
+        return program, places
+    program, places = _improve(program, places, windows // 2, in_place, False)
+    if in_place:
+        program, places = _bring_home(program, places)
+    return _improve(program, places, windows // 2, in_place, in_place)

@@ -58,7 +58,7 @@ class _Mode:
 
     def cbc_encrypt(self, data: Buffer, iv: Buffer) -> None:
         e = self.function.e
-        chain = e.copies(*self._load("Load the IV", iv))
+        chain = e.copies(self._load("Load the IV", iv)[0])
         with self.function.loop(self._turns) as count:
             e.begin("Add the plaintext block")
             block = [e.op("eor", byte, data.load(i)) for i, byte in enumerate(chain)]
@@ -70,7 +70,7 @@ class _Mode:
 
     def cbc_decrypt(self, data: Buffer, iv: Buffer) -> None:
         e, size = self.function.e, self.job.cipher.block.size
-        chain = e.copies(*self._load("Load the IV", iv)) if self.recipe.chain_in_registers else []
+        chain = e.copies(self._load("Load the IV", iv)[0]) if self.recipe.chain_in_registers else []
         with self.function.loop(self._turns) as count:
             blocks = self._load("Load the ciphertext", data, self.lanes)
             blocks = self._cipher(blocks, *iv.address, *data.address, *count)

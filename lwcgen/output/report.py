@@ -48,7 +48,10 @@ class Request:
             "mcu": (job.part.name, usual.part.name),
             "abi": (job.abi, usual.abi),
             "strategy": (job.strategy, usual.strategy),
-            "optimize": (budget.goal, make_budget(job, *limits.values()).goal),
+            "optimize": (
+                budget.goal,
+                make_budget(job, limits["max-flash"], limits["max-ram"]).goal,
+            ),
             "prefix": (self.prefix, make_prefix(job, None)),
         }
         changed = {

@@ -18,19 +18,18 @@ from lwcgen.regalloc.code import (
     members,
     reachable,
 )
-from lwcgen.regalloc.liveness import analyse
+from lwcgen.regalloc.liveness import Live, analyse
 from lwcgen.regalloc.moves import sequence
 from lwcgen.regalloc.order import pair_copies
 from lwcgen.regalloc.problem import build_problem
+
+_LEAST_STEPS_TO_REFINE = 2000
 
 
 def allocate(unit: Unit, file: RegisterFile, steps: int, seed: int = 0) -> Allocation:
     """Equal arguments give equal results. `steps` bounds the search for fewer copies."""
     live = analyse(pair_copies(analyse(unit), file.order))
-    problem = build_problem(live, file)
-    random = Random(seed)
-    colours = improve(problem, first_colouring(problem, random), steps, random)
-    register = {variable: colours[node] for variable, node in problem.node_of.items()}
+    register = _colour(live, file, steps, Random(seed))
 
     allocation = {}
     for name, code in live.unit.routines.items():
@@ -42,6 +41,17 @@ def allocate(unit: Unit, file: RegisterFile, steps: int, seed: int = 0) -> Alloc
         ]
     check_allocation(live.unit, allocation)
     return allocation
+
+
+def _colour(live: Live, file: RegisterFile, steps: int, random: Random) -> dict[int, int]:
+    coarse = build_problem(live, file, chained=True)
+    colours = improve(coarse, first_colouring(coarse, random), steps, random)
+    register = {variable: colours[node] for variable, node in coarse.node_of.items()}
+    if steps < _LEAST_STEPS_TO_REFINE:
+        return register
+    fine = build_problem(live, file, chained=False)
+    colours = improve(fine, [register[variable] for variable in fine.node_of], steps // 3, random)
+    return dict(zip(fine.node_of, colours, strict=True))
 
 
 def _scratch_registers(

@@ -3,19 +3,34 @@
 from collections.abc import Mapping
 from math import exp
 from random import Random
+from typing import NamedTuple
 
 from lwcgen.regalloc.code import members
 from lwcgen.regalloc.problem import Problem, Tie, Transfer
 
-# A step that costs as much as the wish it aimed at is taken about once in 150 tries.
-_TEMPERATURE = 0.2
+
+class _Schedule(NamedTuple):
+    hottest: float
+    """In units of the weight of the wish that a step aims at."""
+    steps_per_wish: int
+    """The length of one cooling."""
+    rivals: int
+    """A step aims at the heaviest of this many unmet wishes."""
+
+
+# Short, hot coolings reorder the inner loops. Long, cool ones then tidy up what runs only once.
+_SCHEDULES = (_Schedule(1.2, 5, 6), _Schedule(0.35, 20, 2))
 
 
 class _Annealer:
-    def __init__(self, problem: Problem, registers: list[int], random: Random) -> None:
+    def __init__(
+        self, problem: Problem, registers: list[int], schedule: _Schedule, random: Random
+    ) -> None:
         self.problem = problem
         self.register = list(registers)
         self.random = random
+        self.schedule = schedule
+        self.temperature = schedule.hottest
         self.holds = dict.fromkeys(problem.file.order, 0)
         for node, register in enumerate(registers):
             self.holds[register] |= 1 << node
@@ -38,7 +53,11 @@ class _Annealer:
     def run(self, steps: int) -> list[int]:
         best, excess = list(self.register), 0
         file = self.problem.file
-        for _ in range(steps):
+        period = min(steps, max(self.schedule.steps_per_wish * len(self.problem.wishes), 500))
+        for step in range(steps):
+            self.temperature = (
+                self.schedule.hottest * ((steps - step - 1) % period / period) ** 2 + 0.01
+            )
             if file.saved and self.random.random() < 0.1:
                 excess += self._vacate_saved_register()
             elif self.unmet:
@@ -52,11 +71,16 @@ class _Annealer:
     def _meet_wish(self) -> int:
         random, register = self.random, self.register
         unmet = list(self.unmet)
-        rivals = (self.problem.wishes[random.choice(unmet)] for _ in range(2))
+        rivals = (self.problem.wishes[random.choice(unmet)] for _ in range(self.schedule.rivals))
         wish = max(rivals, key=lambda rival: rival.weight)
         links = [link for link in wish.links() if register[link[0]] != register[link[1]]]
         link = random.choice(links)
         side = random.getrandbits(1)
+        if random.random() < 0.1:
+            # Some gains begin with a copy that nothing asks for, somewhere near.
+            near = members(self.problem.neighbours[link[side]]) or link
+            goal = random.choice(self.problem.file.order)
+            return self._try_exchange(random.choice(near), goal, -1, wish.weight)
         node, anchor = link[side], link[1 - side]
         goal = register[anchor]
         if isinstance(wish, Transfer) and len(links) > 1 and random.random() < 0.5:
@@ -94,7 +118,7 @@ class _Annealer:
         costs = {index: self.problem.wishes[index].cost(self.register) for index in sorted(touched)}
         change = sum(cost - self.costs[index] for index, cost in costs.items())
         change += self._save_cost(swap) - before
-        if change > 0 and self.random.random() >= exp(-change / (_TEMPERATURE * weight)):
+        if change > 0 and self.random.random() >= exp(-change / (self.temperature * weight)):
             self._exchange(region, swap)
             return 0
         for index, cost in costs.items():
@@ -151,4 +175,6 @@ class _Annealer:
 
 def improve(problem: Problem, registers: list[int], steps: int, random: Random) -> list[int]:
     """The best colouring seen in `steps` steps, which is never worse than the one given."""
-    return _Annealer(problem, registers, random).run(steps)
+    for schedule in _SCHEDULES:
+        registers = _Annealer(problem, registers, schedule, random).run(steps // len(_SCHEDULES))
+    return registers

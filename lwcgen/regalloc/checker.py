@@ -3,11 +3,13 @@
 It shares only data types with the allocator: no liveness, no interference and no colouring.
 """
 
+from functools import reduce
+
 from lwcgen.errors import VerificationError
 from lwcgen.regalloc.code import Allocation, Move, MoveKind, Placed, Role, Unit
 
-_Contents = frozenset[tuple[int, int]]
-"""Each (register, variable) such that the register holds the variable's current value."""
+_Contents = tuple[int, ...]
+"""For each register, a bit for each variable whose current value it holds."""
 
 
 class AllocationError(VerificationError):
@@ -25,8 +27,9 @@ def check_allocation(unit: Unit, allocation: Allocation) -> None:
             _check_constraints(unit, line)
         called |= {instr.target for instr in code if instr.role is Role.CALL}
     returns: dict[tuple[str, _Contents], _Contents] = {}
+    registers = max(allowed.bit_length() for allowed in (*unit.allowed, 0))
     for name in unit.routines.keys() - called:
-        _replay(allocation, name, frozenset(), returns)
+        _replay(allocation, name, (0,) * registers, returns)
 
 
 def _check_constraints(unit: Unit, line: Placed) -> None:
@@ -74,9 +77,10 @@ def _replay(
             continue
         role = line.instr.role
         if role in (Role.LABEL, Role.RETURN):
-            if position in known and known[position] <= contents:
+            contents = _in_common(known.get(position, contents), contents)
+            if contents == known.get(position):
                 continue
-            contents = known[position] = known.get(position, contents) & contents
+            known[position] = contents
         contents = _after_instruction(line, contents)
         if role is Role.CALL:
             contents = _replay(allocation, line.instr.target, contents, returns)
@@ -85,35 +89,46 @@ def _replay(
         if role in (Role.JUMP, Role.BRANCH):
             paths.append((labels[line.instr.target], contents))
     exits = [held for position, held in known.items() if lines[position].instr.role is Role.RETURN]
-    returns[name, entry] = frozenset.intersection(*exits)
+    returns[name, entry] = reduce(_in_common, exits)
     return returns[name, entry]
 
 
+def _in_common(first: _Contents, second: _Contents) -> _Contents:
+    return tuple(a & b for a, b in zip(first, second, strict=True))
+
+
 def _after_move(move: Move, contents: _Contents) -> _Contents:
-    sources = {move.dest: move.source}
+    after = list(contents)
+    after[move.dest] = contents[move.source]
     if move.kind is MoveKind.PAIR:
         if move.dest % 2 or move.source % 2:
             raise AllocationError("a pair move starts at an odd register")
-        sources[move.dest + 1] = move.source + 1
+        after[move.dest + 1] = contents[move.source + 1]
     elif move.kind is MoveKind.EXCHANGE:
-        sources[move.source] = move.dest
-    moved = {(dest, v) for dest, source in sources.items() for r, v in contents if r == source}
-    return frozenset(entry for entry in contents if entry[0] not in sources) | moved
+        after[move.source] = contents[move.dest]
+    return tuple(after)
 
 
 def _after_instruction(line: Placed, contents: _Contents) -> _Contents:
     instr = line.instr
-    orders = [instr.uses]
-    if instr.commutes:
-        orders.append((instr.uses[1], instr.uses[0], *instr.uses[2:]))
-    if not any(contents.issuperset(zip(line.uses, uses, strict=True)) for uses in orders):
+
+    def finds(uses: tuple[int, ...]) -> bool:
+        return all(contents[r] >> v & 1 for r, v in zip(line.uses, uses, strict=True))
+
+    if not finds(instr.uses) and not (instr.commutes and finds(instr.uses[1::-1] + instr.uses[2:])):
         raise AllocationError(f"{instr.name or 'a copy'} reads a register that lost its value")
-    kept = {(register, variable) for register, variable in contents if variable not in instr.defs}
-    if instr.role is Role.COPY:
-        if line.defs != line.uses:
-            raise AllocationError("a copy's moves did not bring its values into place")
+    unchanged = ~sum(1 << variable for variable in set(instr.defs))
+    after = [held & unchanged for held in contents]
+    if instr.role is not Role.COPY:
+        for register, variable in zip(line.defs, instr.defs, strict=True):
+            after[register] = 1 << variable
+    elif line.defs != line.uses:
+        raise AllocationError("a copy's moves did not bring its values into place")
+    else:
         # Its moves are made already: whichever register holds a source now holds its dest.
-        pairs = zip(instr.defs, instr.uses, strict=True)
-        return frozenset(kept | {(r, dest) for dest, use in pairs for r, v in contents if v == use})
-    kept = {entry for entry in kept if entry[0] not in line.defs}
-    return frozenset(kept.union(zip(line.defs, instr.defs, strict=True)))
+        for dest, source in zip(instr.defs, instr.uses, strict=True):
+            source_bit = 1 << source
+            for register, held in enumerate(contents):
+                if held & source_bit:
+                    after[register] |= 1 << dest
+    return tuple(after)

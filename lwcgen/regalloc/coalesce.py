@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from random import Random
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from lwcgen.regalloc.code import TooFewRegistersError, members
 from lwcgen.regalloc.problem import Problem, Tie, Transfer
 
 _EVEN = 0x5555555555555555
-_ATTEMPTS = 60
+_CLUSTERS_TO_BREAK = (1, 2, 4, 8, 16, None, None, 0)
+_EVICTIONS = 600
 
 
 class _Cluster(NamedTuple):
@@ -78,22 +79,21 @@ class _Clusters:
 
 
 def first_colouring(problem: Problem, random: Random) -> list[int]:
-    """A cluster that finds no register goes first next time, and is then broken up."""
-    failures: Counter[int] = Counter()
+    """If the clusters cannot all be placed, the most troublesome are broken up."""
     loners: set[int] = set()
-    clusters = _coalesce(problem, loners)
-    for _ in range(_ATTEMPTS):
-        outcome = _colour(problem, clusters, failures)
-        if isinstance(outcome, list):
-            return outcome
-        nodes = members(outcome.own | outcome.other)
-        failures.update(nodes)
-        if failures[nodes[0]] > 2:
-            near = members(outcome.own_neighbours | outcome.other_neighbours)
-            loners.update(
-                random.sample(near, len(near) // 3) if loners.issuperset(nodes) else nodes
-            )
-            clusters = _coalesce(problem, loners)
+    for breaking in _CLUSTERS_TO_BREAK:
+        clusters = list(_coalesce(problem, loners).roots.values())
+        placed, evictions = _place(problem, clusters, random)
+        if len(placed) == len(clusters):
+            registers = [0] * len(problem.allowed)
+            for index, register in placed.items():
+                for half, nodes in enumerate(clusters[index][:2]):
+                    for node in members(nodes):
+                        registers[node] = register ^ half
+            return registers
+        worst = (members(clusters[i].own | clusters[i].other) for i, _ in evictions.most_common())
+        for nodes in islice((nodes for nodes in worst if not loners.issuperset(nodes)), breaking):
+            loners.update(nodes)
     raise TooFewRegistersError("too many values need the same few registers at once")
 
 
@@ -102,6 +102,14 @@ def _coalesce(problem: Problem, loners: set[int]) -> _Clusters:
     for low, high in problem.pairs:
         if not clusters.join(low, high, as_pair=True):
             raise TooFewRegistersError("a pointer has no register pair that it may use")
+    # Nodes that have no choice are one cluster, so that nothing joins one and clashes with another.
+    fixed: dict[int, int] = {}
+    for node, allowed in enumerate(problem.allowed):
+        if allowed.bit_count() == 1:
+            clusters.join(fixed.setdefault(allowed.bit_length() - 1, node), node)
+    for register, node in fixed.items():
+        if register % 2 == 0 and register + 1 in fixed:
+            clusters.join(node, fixed[register + 1], as_pair=True)
     ranked = sorted(problem.wishes, key=lambda wish: -wish.weight)
     for _, group in groupby(ranked, key=lambda wish: wish.weight):
         wishes = list(group)
@@ -127,28 +135,44 @@ def _pair_up(clusters: _Clusters, moves: list[tuple[int, int]]) -> None:
                 break
 
 
-def _colour(problem: Problem, clusters: _Clusters, failures: Counter[int]) -> list[int] | _Cluster:
-    """A register for each node, or the cluster that found none."""
+def _place(
+    problem: Problem, clusters: Sequence[_Cluster], random: Random
+) -> tuple[dict[int, int], Counter[int]]:
+    """Gives each cluster the first free register, or takes one from the clusters least in need."""
 
-    def urgency(cluster: _Cluster) -> tuple[int, ...]:
-        nodes = cluster.own | cluster.other
-        first = (nodes & -nodes).bit_length() - 1
-        choices = cluster.allowed.bit_count()
-        return choices > 3, -failures[first], choices, not cluster.other, first
+    def urgency(index: int) -> tuple[int, ...]:
+        nodes = clusters[index].own | clusters[index].other
+        return clusters[index].allowed.bit_count(), not clusters[index].other, nodes & -nodes
 
-    order: Sequence[int] = problem.file.order
-    holds = [0] * (max(order) + 2)
-    for cluster in sorted(clusters.roots.values(), key=urgency):
-        for register in order:
-            if (
-                cluster.allowed >> register & 1
-                and not holds[register] & cluster.own_neighbours
-                and not holds[register ^ 1] & cluster.other_neighbours
-            ):
-                holds[register] |= cluster.own
-                holds[register ^ 1] |= cluster.other
-                break
+    owner = {
+        n: i for i, cluster in enumerate(clusters) for n in members(cluster.own | cluster.other)
+    }
+    holds = [0] * (max(problem.file.order) + 2)
+    placed: dict[int, int] = {}
+    evictions: Counter[int] = Counter()
+
+    def toggle(index: int, register: int) -> None:
+        holds[register] ^= clusters[index].own
+        holds[register ^ 1] ^= clusters[index].other
+
+    waiting = sorted(range(len(clusters)), key=urgency, reverse=True)
+    while waiting and evictions.total() < _EVICTIONS:
+        index = waiting.pop()
+        cluster, in_the_way = clusters[index], {}
+        for register in problem.file.order:
+            if cluster.allowed >> register & 1:
+                nodes = holds[register] & cluster.own_neighbours
+                in_the_way[register] = nodes | holds[register ^ 1] & cluster.other_neighbours
+                if not in_the_way[register]:
+                    break
         else:
-            return cluster
-    register_of = {node: register for register in order for node in members(holds[register])}
-    return [register_of[node] for node in range(len(problem.allowed))]
+            rivals = {r: {owner[n] for n in members(nodes)} for r, nodes in in_the_way.items()}
+            harm = {r: sum(1 + evictions[i] for i in rivals[r]) + random.random() for r in rivals}
+            register = min(harm, key=harm.__getitem__)
+            for rival in sorted(rivals[register]):
+                toggle(rival, placed.pop(rival))
+                evictions[rival] += 1
+                waiting.append(rival)
+        toggle(index, register)
+        placed[index] = register
+    return placed, evictions

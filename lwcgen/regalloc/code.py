@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 class Role(Enum):
     PURE = auto()  # may be dropped when nothing uses its results
-    LOAD = auto()  # pure too, and worth delaying until its value is needed
+    FETCH = auto()  # pure too, and worth delaying until its value is needed
+    LOAD = auto()  # a FETCH from memory that an EFFECT may change
     EFFECT = auto()
     COPY = auto()  # every def takes its use, all at once
     LABEL = auto()

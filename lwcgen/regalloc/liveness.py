@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lwcgen.regalloc.code import Instr, Role, Unit, bit_set
 
-_DROPPABLE = (Role.PURE, Role.LOAD)
+_DROPPABLE = (Role.PURE, Role.FETCH, Role.LOAD)
 
 
 class _Effect(NamedTuple):

@@ -1,33 +1,23 @@
 """Turns a parallel copy between registers into a sequence of MOV, MOVW and exchanges."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from lwcgen.regalloc.code import MoveKind
 
 Step = tuple[MoveKind, int, int]
 
+_IMAGINARY_PAIR = (-2, -1)
 
-def count_moves(moves: Mapping[int, int]) -> int:
-    """How many instructions `sequence` takes, given a spare pair. `moves` maps dest to source."""
-    if len(moves) == 1:
-        return 1
-    count = 0
-    visited = set()
-    for dest in moves:
-        count += not (dest & 1 and _moves_as_pair(moves, dest - 1))
-        if dest in visited:
-            continue
-        register, all_upper_halves = dest, True
-        while register in moves and register not in visited:
-            visited.add(register)
-            all_upper_halves &= bool(register & 1) and _moves_as_pair(moves, register - 1)
-            register = moves[register]
-        count += register == dest and not all_upper_halves
-    return count
+
+@lru_cache(maxsize=1 << 14)
+def count_moves(moves: tuple[tuple[int, int], ...]) -> int:
+    """How many instructions the (dest, source) moves take, given a spare pair."""
+    return len(sequence(dict(moves), _IMAGINARY_PAIR))
 
 
 def sequence(moves: Mapping[int, int], spare: Iterable[int]) -> list[Step]:
-    """`spare` are registers that may be overwritten to break a cycle."""
+    """`moves` maps dest to source. `spare` are registers that may be overwritten to break a cycle."""
     pending = {dest: source for dest, source in moves.items() if dest != source}
     spare = [r for r in spare if r not in moves and r not in moves.values()]
     steps: list[Step] = []

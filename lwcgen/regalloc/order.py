@@ -19,7 +19,7 @@ def delay_loads(code: Sequence[Instr]) -> list[Instr]:
         else:
             groups.append([instr])
     waits_for = _dependencies(groups)
-    is_load = [group[0].role is Role.LOAD for group in groups]
+    is_load = [group[0].role in (Role.FETCH, Role.LOAD) for group in groups]
     waiting = sorted(range(len(groups)), key=is_load.__getitem__)
     ordered: list[Instr] = []
     done = 0
@@ -49,7 +49,7 @@ def _dependencies(groups: Sequence[Sequence[Instr]]) -> list[int]:
             writer.update(dict.fromkeys(instr.defs, me))
             if instr.role is Role.LOAD:
                 before, accesses = before | effects, accesses | me
-            elif instr.role not in (Role.PURE, Role.COPY):
+            elif instr.role not in (Role.PURE, Role.FETCH, Role.COPY):
                 before, accesses, effects = before | accesses, accesses | me, effects | me
         waits_for.append(before & ~me)
     return waits_for

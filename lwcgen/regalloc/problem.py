@@ -43,8 +43,8 @@ class Transfer(NamedTuple):
     moves: tuple[tuple[int, int], ...]
 
     def cost(self, register: Sequence[int]) -> int:
-        moves = {register[d]: register[s] for d, s in self.moves if register[d] != register[s]}
-        return self.weight * count_moves(moves) if moves else 0
+        moves = [(register[d], register[s]) for d, s in self.moves if register[d] != register[s]]
+        return self.weight * (count_moves(tuple(moves)) if len(moves) > 1 else len(moves))
 
     def links(self) -> list[tuple[int, int]]:
         return list(self.moves)
@@ -55,7 +55,7 @@ Wish = Tie | Transfer
 
 @dataclass(frozen=True)
 class Problem:
-    """A node is a chain of variables that overwrite one another, and so share a register."""
+    """A node is a variable, or a chain of variables that overwrite one another."""
 
     file: RegisterFile
     node_of: dict[int, int]
@@ -66,12 +66,13 @@ class Problem:
     nodes_by_function: list[int]
 
 
-def build_problem(live: Live, file: RegisterFile) -> Problem:
+def build_problem(live: Live, file: RegisterFile, chained: bool) -> Problem:
+    """Chains make the problem a few times smaller, but hide the copies that would break them."""
     _refuse_overflow(live, file)
     unit = live.unit
     clashes = _interference(live)
     wishes = _wishes(live, clashes)
-    node_of = _chain_variables(live, clashes, wishes)
+    node_of = _chain_variables(live, clashes, wishes if chained else ())
     count = max(node_of.values(), default=-1) + 1
     allowed, neighbours = [-1] * count, [0] * count
     for variable, node in node_of.items():

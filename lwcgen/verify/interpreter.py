@@ -186,8 +186,9 @@ class _Run:
         self.carry, self.zero = result >> (15 if name == "mul" else 16) & 1, not self._pair(a)
 
     def _transfer_control(self, name: str, a: int, b: int) -> None:
-        if name == "sbrc":
-            skipped = 0 if self.r[a] >> b & 1 else self.program.code[self.pc].words
+        if name in ("sbrc", "cpse"):
+            skips = self.r[a] == self.r[b] if name == "cpse" else not self.r[a] >> b & 1
+            skipped = self.program.code[self.pc].words if skips else 0
             self.pc, self.cycles = self.pc + 2 * skipped, self.cycles + skipped
         elif name in ("brne", "breq"):
             if bool(self.zero) == (name == "breq"):

@@ -31,7 +31,7 @@ class Constants:
     def __init__(self, module: Module, function: str) -> None:
         self.module = module
         self.table = f"{function}_table"
-        self._cursor = module.pointer(Z)
+        self.cursor = module.pointer(Z)
         self._entries: list[tuple[int, Any]] = []
         self._first_values: dict[Var, int] = {}
 
@@ -39,7 +39,7 @@ class Constants:
         """Reads `entries[i]` when the code runs for the step numbered `moments[i]`."""
         self._entries += zip(moments, entries, strict=True)
         value = self.module.variable()
-        e.emit("lpm +", (value, *self._cursor), self._cursor)
+        e.emit("lpm +", (value, *self.cursor), self.cursor)
         return value
 
     def load(self, e: Emitter, moments: Sequence[int], known: Known) -> Var:
@@ -82,7 +82,7 @@ class Constants:
         ]
 
     def is_read_by(self, instr: Instr) -> bool:
-        return any(use in self._cursor or use in self._first_values for use in instr.uses)
+        return any(use in self.cursor or use in self._first_values for use in instr.uses)
 
     def set_up(self, e: Emitter) -> list[Instr]:
         """Finishes the table, and gives the code that must run before anything above does."""
@@ -92,7 +92,7 @@ class Constants:
         if self._entries:
             in_order = sorted(self._entries, key=lambda entry: entry[0])
             self.module.tables[self.table] = [entry for _, entry in in_order]
-            for variable, half in zip(self._cursor, ("lo8", "hi8"), strict=True):
+            for variable, half in zip(self.cursor, ("lo8", "hi8"), strict=True):
                 setup.emit("ldi", (variable,), k=TableAddress(self.table, half))
         for count, value in self._first_values.items():
             setup.assign((count,), (setup.op("ldi", k=value),))

@@ -6,6 +6,7 @@ from lwcgen.ir.plan import Loop, Node, Run, runs_in
 from lwcgen.ir.plan import Subroutine as PlannedSubroutine
 from lwcgen.ir.steps import Step
 from lwcgen.targets.avr.emitter import Emitter, Subroutine, Var
+from lwcgen.targets.avr.loops import emit_loop
 from lwcgen.targets.avr.select import Context, Held, State, registers_for, select_run
 
 
@@ -25,7 +26,6 @@ class PlanLowering:
         return state
 
     def _loop(self, e: Emitter, loop: Loop, state: State) -> State:
-        """A loop with a tail is entered at its head, which lies below the tail in the file."""
         passed_on = self._passed_on(loop.head + loop.tail, len(state))
         changing = [word for word in range(len(state)) if word not in passed_on]
 
@@ -38,29 +38,22 @@ class PlanLowering:
         fresh = iter(carried)
         for word in changing:
             state[word] = [next(fresh) for _ in state[word]]
-        counter = e.counter(loop.turns)
         top = e.module.unique_name(f"{e.name} round")
         entrance = e.module.unique_name(f"{e.name} first round") if loop.tail else top
-        if loop.tail:
-            e.emit("rjmp", target=entrance)
-        head_begins = len(e.code)
-        with e.repeated(loop.turns):
-            e.label(entrance, state=carried, turns_left=counter)
+        with e.aside(loop.turns) as head:
+            e.label(entrance, state=carried)
             after_head = self.lower(e, loop.head, state)
-            e.begin("Go round again")
             if not loop.tail:
+                e.begin("Put the state back where the loop expects it")
                 e.assign(carried, changing_bytes(after_head))
-            e.count_down(counter, top, loop.turns)
-        if not loop.tail:
-            return state
-        head, e.code[head_begins:] = e.code[head_begins:], []
-        with e.repeated(loop.turns - 1):
-            e.label(top)
-            after_tail = self.lower(e, loop.tail, after_head)
-            e.begin("Put the state back where the loop expects it")
-            e.assign(carried, changing_bytes(after_tail))
-        e.code += head
-        return after_head
+        with e.aside(loop.turns - 1) as tail:
+            if loop.tail:
+                e.label(top)
+                after_tail = self.lower(e, loop.tail, after_head)
+                e.begin("Put the state back where the loop expects it")
+                e.assign(carried, changing_bytes(after_tail))
+        emit_loop(e, loop.turns, head, tail, self.context.cursors)
+        return after_head if loop.tail else state
 
     def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:
         steps = self._steps_of(planned.body)

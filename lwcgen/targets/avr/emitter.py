@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lwcgen.regalloc.code import Instr, Role, Unit, bit_set
-from lwcgen.targets.avr.isa import ANY, FORMS, MAX_DISPLACEMENT, UPPER
+from lwcgen.targets.avr.isa import ANY, FORMS, MAX_DISPLACEMENT
 
 Var = int
 
@@ -166,29 +166,13 @@ class Emitter:
         self.emit("label", uses=shown, k=counts, target=name)
         self._constants = {}
 
-    def counter(self, turns: int) -> tuple[Var, ...]:
-        """A count for `count_down`: one byte, or two for more than 256 turns."""
-        if turns <= 256:
-            return tuple(self.copies([self.op("ldi", k=turns & 0xFF)]))
-        counter = (self.module.variable(UPPER), self.module.variable(UPPER))
-        self.emit("ldi", counter[:1], k=turns & 0xFF)
-        self.emit("ldi", counter[1:], k=turns >> 8)
-        return counter
-
-    def count_down(self, counter: Sequence[Var], label: str, turns: int) -> None:
-        if len(counter) == 1:
-            self.emit("dec", counter, counter)
-        else:
-            self.emit("subi", counter[:1], counter[:1], 1)
-            self.emit("sbci", counter[1:], counter[1:], 0)
-        self.emit("brne", k=self.times // turns * (turns - 1), target=label)
-
     @contextmanager
-    def repeated(self, turns: int) -> Iterator[None]:
-        outer = self.times
-        self.times *= turns
-        yield
-        self.times = outer
+    def aside(self, turns: int) -> Iterator[list[Instr]]:
+        """Collects code that runs `turns` times, for the caller to put in its loop."""
+        outer = self.code, self.times
+        self.code, self.times = [], self.times * turns
+        yield self.code
+        self.code, self.times = outer
 
     @contextmanager
     def parked(self, variables: Sequence[Var]) -> Iterator[None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lwcgen.regalloc.code import RegisterFile, Role, TooFewRegistersError, bit_set, reachable
 from lwcgen.regalloc.liveness import analyse, must_copy
 from lwcgen.targets.avr.emitter import Module
-from lwcgen.targets.avr.isa import TIMING, WORDS_AND_CYCLES
+from lwcgen.targets.avr.isa import BRANCH_REACH, TIMING, WORDS_AND_CYCLES
 from lwcgen.targets.avr.parts import Part
 
 
@@ -38,6 +38,7 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
         words = cycles = 0.0
         depth = stack = registers = 0
         copied_before = False
+        labels: dict[str, float] = {}
         for instr, after in zip(code, live.after[name], strict=True):
             if instr.role is Role.COPY:
                 kept = sum(after >> use & 1 for use in instr.uses) if len(instr.uses) <= 2 else 0
@@ -50,8 +51,13 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
             cycles += (time + copied_before) * instr.times
             depth += (instr.name == "push") - (instr.name == "pop")
             held, deeper = (after & variables).bit_count(), 0
-            if instr.role is Role.BRANCH:
-                cycles += instr.payload
+            if instr.role is Role.LABEL:
+                labels[instr.target] = words
+            elif instr.name == "loop until":
+                cycles -= instr.times - instr.payload
+            elif instr.role is Role.BRANCH:
+                is_long = int(labels[instr.target] - words) not in BRANCH_REACH
+                words, cycles = words + is_long, cycles + instr.payload + is_long * instr.times
             elif instr.role is Role.CALL:
                 callee = done[instr.target]
                 cycles += callee.cycles * instr.times

@@ -14,6 +14,7 @@ from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
 from lwcgen.targets.avr.isa import TIMING, X, Y, Z
+from lwcgen.targets.avr.loops import count_down, start_count
 from lwcgen.targets.avr.round_keys import FlashKeys, KeyWriter, RamKeys
 from lwcgen.targets.avr.select import Context, InMemory, State, registers_for
 
@@ -54,6 +55,7 @@ class Function:
         self._setup = Emitter(module, name)
         self._setup.begin("Take the arguments")
         self._key_cursor = module.pointer(X, Y, Z)
+        self._cursors = (self._constants.cursor, self._key_cursor)
 
     def buffer(self, argument: int) -> Buffer:
         return Buffer(self.e, self.arguments[argument])
@@ -68,12 +70,14 @@ class Function:
             yield ()
             return
         e = self.e
-        counter, top = e.counter(turns), self.module.unique_name(f"{e.name} block")
-        with e.repeated(turns):
-            e.label(top, turns_left=counter)
+        e.begin("Count the blocks")
+        counter, top = start_count(e, turns), self.module.unique_name(f"{e.name} block")
+        with e.aside(turns) as body:
+            e.label(top, blocks_left=counter)
             yield counter
             e.begin("On to the next block")
-            e.count_down(counter, top, turns)
+            count_down(e, counter, top, turns)
+        e.code += body
 
     def run_cipher(
         self, body: Body, block: Format, blocks: Sequence[Sequence[Var]], in_ram: bool
@@ -87,7 +91,9 @@ class Function:
         )
         offsets = block.offsets()
         words: State = [[data[i] for i in word] for data in blocks for word in offsets]
-        state = self._lower(body, Context(steps, self._constants, reader=reader), words)
+        state = self._lower(
+            body, Context(steps, self._constants, self._cursors, reader=reader), words
+        )
         e.begin("Go back to the first round key")
         reader.rewind(e)
         if isinstance(reader, RamKeys):
@@ -99,7 +105,9 @@ class Function:
     def run_schedule(self, body: Body, key_format: Format, key: Buffer) -> None:
         writer = KeyWriter(self.e, body.store, self._key_cursor)
         words: State = [[InMemory(key, i) for i in word] for word in key_format.offsets()]
-        self._lower(body, Context(body.steps.steps, self._constants, writer=writer), words)
+        self._lower(
+            body, Context(body.steps.steps, self._constants, self._cursors, writer=writer), words
+        )
         self.e.begin("Store the bytes that no later round key repeats")
         writer.finish(self.e)
 
@@ -108,7 +116,7 @@ class Function:
         setup.begin("Hold constants in registers")
         for value, variable in self.module.held_constants.items():
             setup.assign((variable,), (setup.op("ldi", k=value) if value else self._zero,))
-        arguments = next(i for i, instr in enumerate(e.code) if i and instr.role is not Role.COPY)
+        arguments = next(i for i, instr in enumerate(e.code) if instr.comment != e.code[0].comment)
         e.code[arguments:arguments] = setup.code
         e.begin("Return")
         zero = self._zero

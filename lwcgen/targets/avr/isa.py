@@ -28,7 +28,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc brne breq"
+    "mov movw bst bld sbrc cpse brne breq"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -80,7 +80,7 @@ FORMS = {
     **{name: _immediate(name) for name in ("andi", "ori", "subi")},
     "sbci": _immediate("sbci", reads_flags=True),
     "ldi": Form((("ldi", "{d}, {k}"),), result=UPPER),
-    "ldi key": Form((("ldi", "{d}, {k}"),), Role.LOAD, result=UPPER),
+    "ldi key": Form((("ldi", "{d}, {k}"),), Role.FETCH, result=UPPER),
     "clr": Form((("clr", "{d}"),)),
     "bst": Form((("bst", "{a}, {k}"),), result=0),
     "bld": Form((("bld", "{d}, {k}"),), tied=True, reads_flags=True),
@@ -90,7 +90,7 @@ FORMS = {
     "ld +": Form((("ld", "{d}, {p}+"),), Role.LOAD),
     "ld -": Form((("ld", "{d}, -{p}"),), Role.LOAD),
     "ldd": Form((("ldd", "{d}, {p}+{k}"),), Role.LOAD),
-    "lpm +": Form((("lpm", "{d}, {p}+"),), Role.LOAD),
+    "lpm +": Form((("lpm", "{d}, {p}+"),), Role.FETCH),
     "st +": Form((("st", "{p}+, {a}"),), Role.EFFECT, result=0),
     "std": Form((("std", "{p}+{k}, {a}"),), Role.EFFECT, result=0),
     "push": Form((("push", "{a}"),), Role.EFFECT, result=0),
@@ -101,6 +101,7 @@ FORMS = {
     "label": Form((), Role.LABEL, result=0),
     "rjmp": Form((("rjmp", "{k}"),), Role.JUMP, result=0),
     "brne": Form((("brne", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
+    "loop until": Form((("cpse", "{a}, {b}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "rcall": Form((("rcall", "{k}"),), Role.CALL, result=0),
     "ret": Form((("ret", ""),), Role.RETURN, result=0),
 }

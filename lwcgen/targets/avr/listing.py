@@ -89,6 +89,10 @@ def _lines(item: Placed | Move) -> list[Line]:
         return []
     if instr.role is Role.LABEL:
         return [Line("", target=instr.target, note=_register_note(instr.payload, item.uses))]
+    if instr.name == "loop until":
+        again: int = instr.payload
+        compare = Line("cpse", "r{}, r{}".format(*item.uses), taken=instr.times - again, **common)
+        return [compare, Line("rjmp", target=instr.target, times=again, comment=instr.comment)]
     if instr.target:
         return [Line(instr.name, target=instr.target, taken=instr.payload or 0, **common)]
 
@@ -159,6 +163,8 @@ def _lengthen_jumps(routines: dict[str, list[Line]], part: Part) -> bool:
             line.mnemonic in _LONG_FORMS and distance not in RELATIVE_REACH and part.has_long_jumps
         ):
             routines[name][position] = line._replace(mnemonic=_LONG_FORMS[line.mnemonic])
+            if (skip := routines[name][position - 1]).mnemonic == "cpse":
+                routines[name][position - 1] = skip._replace(taken=2 * skip.taken)
             changed = True
     return changed
 

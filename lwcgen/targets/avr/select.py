@@ -9,11 +9,12 @@ from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Step
 from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
+from lwcgen.regalloc.code import Role
 from lwcgen.regalloc.order import delay_loads
 from lwcgen.targets.avr import layers, shifts
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants, Known
-from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
 from lwcgen.targets.avr.round_keys import KeyBytes, KeyReader, KeyWriter
 
 
@@ -35,6 +36,8 @@ class Context:
 
     steps: Sequence[Step]
     constants: Constants
+    cursors: Sequence[Pointer]
+    """The pointers that step through tables and round keys."""
     reader: KeyReader | None = None
     writer: KeyWriter | None = None
 
@@ -106,6 +109,10 @@ class _Selector:
                 byte.buffer.close()
         if step.keys and reader:
             reader.carry_on(e, self.key_bytes)
+        # A call reads and writes more than its operands say, so nothing may move around one.
+        calls = (i + 2 for i in range(first, len(e.code)) if e.code[i].role is Role.CALL)
+        first = max(calls, default=first)
+        if step.shape.kinds & {Kind.KEY, Kind.STORE_KEY}:
             e.code[first:] = delay_loads(e.code[first:])
         outputs = enumerate(step.shape.outputs)
         return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}

@@ -1,0 +1,69 @@
+import json
+from random import Random
+
+import pytest
+
+from lwcgen.ir.linear import Linear
+from lwcgen.kernels.search_linear import search, wanted_programs
+from lwcgen.linear_search import catalogue
+from lwcgen.linear_search.direct import direct_program
+from lwcgen.linear_search.parts import split
+from lwcgen.linear_search.program import ByteProgram
+
+ENTRIES = {entry["name"]: entry for entry in json.loads(catalogue.PATH.read_text())["entries"]}
+
+
+def program_of(entry):
+    return ByteProgram.from_text(entry["inputs"], entry["program"], entry["outputs"])
+
+
+def random_map(random, size):
+    def column(bit):
+        sparse = [1 << random.randrange(8 * size) for _ in range(random.randint(0, 2))]
+        return random.choice([sum(set(sparse)), 1 << bit, 1 << (bit + 8) % (8 * size)])
+
+    return Linear(tuple(map(column, range(8 * size))), 8 * size)
+
+
+def test_direct_programs_compute_any_map_part_by_part():
+    random = Random(0)
+    for _ in range(300):
+        size = random.randint(1, 4)
+        linear, x = random_map(random, size), random.getrandbits(8 * size)
+        result = {}
+        for part in split(linear, keep_order=random.random() < 0.5):
+            program = direct_program(part.linear)
+            assert program.linear == part.linear
+            y = program.linear(sum((x >> 8 * b & 0xFF) << 8 * n for n, b in enumerate(part.inputs)))
+            result |= {byte: y >> 8 * n & 0xFF for n, byte in enumerate(part.outputs)}
+        assert sum(value << 8 * byte for byte, value in result.items()) == linear(x)
+
+
+def test_the_catalogue_holds_what_the_kernels_need():
+    wanted = wanted_programs()
+    assert ENTRIES.keys() == wanted.keys()
+    for name, (linear, in_place) in wanted.items():
+        program = program_of(ENTRIES[name])
+        assert (program.linear, program.cost) == (linear, ENTRIES[name]["cost"])
+        assert program.in_place or not in_place
+
+
+def test_a_stored_command_finds_its_program_again():
+    name = "led/interleaved/pack-the-state-into-bit-planes/0"
+    *_, effort, _, seed = ENTRIES[name]["command"].split()
+    assert search(*wanted_programs()[name], int(effort), int(seed)) == program_of(ENTRIES[name])
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_searches_find_programs_as_short_as_those_that_made_the_maps(masked):
+    random = Random(1)
+    for seed in range(6):
+        pairs = [tuple(random.sample(range(4), 2)) for _ in range(5)]
+        ops = [("xor", pair) for pair in pairs]
+        if masked:
+            ops[2:2] = [("mov", (4, 0)), ("and", (4, 0x3C)), ("xor", (1, 4))]
+        known = ByteProgram(4, tuple(ops), (0, 1, 2, 3))
+        found = search(known.linear, True, 200, seed)
+        assert found.in_place
+        assert found.linear == known.linear
+        assert found.cost <= known.cost

@@ -1,0 +1,141 @@
+"""Whatever the model and the recipe, the code that comes out passes verification under simavr."""
+
+from dataclasses import replace
+from random import Random
+
+import pytest
+from building_blocks import compile_source, job_for_model, verify_source
+
+from lwcgen.ciphers import CIPHERS, led
+from lwcgen.compiler import Compiler
+from lwcgen.explore.front import Estimator
+from lwcgen.explore.space import neighbours, refinements, starting_points
+from lwcgen.ir.linear import Linear
+from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.job import make_job
+from lwcgen.output.source import Source
+from lwcgen.recipe import Recipe
+from lwcgen.regalloc.code import TooFewRegistersError
+from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.parts import PARTS
+
+
+def mnemonics(source):
+    return [line.mnemonic for lines in source.compiled.listing.routines.values() for line in lines]
+
+
+@pytest.mark.parametrize("mcu", ["atmega128", "attiny85"])
+@pytest.mark.parametrize("bits", [8, 16, 24, 32, 64])
+def test_every_rotation_and_shift(bits, mcu):
+    def rounds(b, block, keys):
+        (x,) = block
+        for distance in (*range(1, 17), bits - 1):
+            b.step("Mix")
+            x = x.rotl(distance) ^ keys[0]
+            x ^= x << distance
+            x ^= x >> distance
+        return (x,)
+
+    job = job_for_model(rounds, 1, bits, mcu=mcu if bits < 64 else "atmega328p")
+    source = compile_source(job, effort=0)
+    assert verify_source(source).tally.random_inputs
+    assert ("mul" in mnemonics(source)) == job.part.has_mul
+
+
+def random_model(seed, words, bits):
+    def rounds(b, block, keys):
+        def round_(i, *state):
+            random, state = Random(seed), list(state)
+            constants = [Random(i).getrandbits(bits), i * 3, 0xFF, (i & 1) * 6 + (i & 2 << 7)]
+            for _ in range(8):
+                if random.random() < 0.4:
+                    b.step("A step")
+                x, y = random.sample(state, 2)
+                matrix = Linear(tuple(1 << random.randrange(bits) for _ in range(bits)), bits)
+                state[state.index(x)] = random.choice(
+                    [
+                        lambda x=x, y=y: x + y,
+                        lambda x=x, y=y: x - y.rotr(random.randrange(bits)),
+                        lambda x=x, y=y: x ^ (y & state[0] | ~y.rotl(1)),
+                        lambda x=x: x ^ random.choice(constants) % 2**bits,
+                        lambda x=x: x + random.choice(constants) % 2**bits,
+                        lambda x=x, y=y: x ^ y & random.getrandbits(bits),
+                        lambda x=x, y=y, matrix=matrix: x ^ y.transform(matrix),
+                        lambda x=x: b.join(*x.split(8)[::-1]),
+                    ]
+                )()
+            return *state[1:], state[0] ^ keys[i]
+
+        return b.repeat(7, block, round_)
+
+    return rounds
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_models_need_no_kernel(seed):
+    random = Random(seed)
+    words, bits = random.choice([(2, 8), (2, 16), (3, 16), (2, 24), (2, 32)])
+    options = {"keys": random.choice(["ram", "flash"]), "mcu": random.choice(list(PARTS))}
+    job = job_for_model(random_model(seed, words, bits), words, bits, round_keys=7, **options)
+    structure = Structure(
+        unroll=random.choice([1, 2, 3]), leftover=random.choice(["jump-in", "before", "after"])
+    )
+    recipe = Recipe("model", structure=structure, idioms=Idioms(hold_constants=bits <= 16))
+    assert verify_source(compile_source(job, recipe)).under_simavr
+
+
+def test_a_model_with_cells_needs_no_kernel():
+    job = replace(make_job("led-64"), cipher=replace(led.VARIANTS[0], name="plain"))
+    recipe = Recipe("model", idioms=Idioms(hold_constants=False))
+    assert verify_source(compile_source(job, recipe)).under_simavr
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_random_recipes_for_random_jobs(seed):
+    random = Random(seed)
+    mode = random.choice(["block", "ecb", "cbc", "ctr"])
+    job = make_job(
+        list(CIPHERS)[seed % len(CIPHERS)],
+        mode=mode,
+        length=8 if mode == "block" else 8 * random.randint(1, 4),
+        direction=random.choice(["encrypt", "decrypt", "both"]),
+        keys=random.choice(["ram", "flash"]),
+        counter_bytes=random.randint(1, 8) if mode == "ctr" else None,
+        mcu=random.choice([name for name in PARTS if name != "attiny45"]),
+        abi=random.choice(["c", "bare"]),
+    )
+    compiler = Compiler(job)
+    estimator = Estimator(compiler)
+    walk = [random.choice([r for r in starting_points(compiler) if estimator.cost(r)])]
+    for _ in range(12):
+        recipe = random.choice([*neighbours(compiler, walk[-1]), *refinements(compiler, walk[-1])])
+        if (cost := estimator.cost(recipe)) and cost.flash < 7000:
+            walk.append(recipe)
+    for recipe in reversed(walk):
+        try:
+            source = Source(job, compiler.compile(recipe, 100), "p")
+        except TooFewRegistersError:
+            continue
+        assert verify_source(source, under_simavr=seed % 8 != 0).tally.known_answers >= 5
+        return
+    pytest.fail("no recipe on the walk could be allocated")
+
+
+def test_jumps_and_calls_that_cannot_reach_take_their_long_forms():
+    job = make_job("led-128", mode="ecb", length=32, direction="encrypt", keys="flash")
+    structure = Structure(unroll=4, inner_unroll=FULLY, call_steps=frozenset({"AddConstants"}))
+    source = compile_source(job, Recipe("interleaved", structure=structure, parked=5), effort=0)
+    assert {"jmp", "call"} <= set(mnemonics(source))
+    assert verify_source(source).under_simavr
+
+
+def test_more_than_256_blocks():
+    source = compile_source(make_job("speck", mode="ctr", length=8 * 257, counter_bytes=1))
+    assert verify_source(source).tally.counter_carries
+
+
+def test_round_keys_that_share_bytes_are_stored_once():
+    job = make_job("rectangle-128")
+    source = compile_source(job, Recipe("rows", key_masks="overlapped"))
+    assert source.compiled.round_key_bytes == 8 + 25 * 6
+    assert verify_source(source).under_simavr
