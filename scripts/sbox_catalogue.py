@@ -10,6 +10,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -23,11 +24,13 @@ from lwcgen.sbox_search import catalogue
 from lwcgen.sbox_search.anneal.engine import Annealer
 from lwcgen.sbox_search.board import NoCircuitError
 from lwcgen.sbox_search.catalogue import Entry
+from lwcgen.sbox_search.exhaustive.prover import can_enumerate
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.known import known_names, known_sbox
 from lwcgen.sbox_search.program import Program
 from lwcgen.sbox_search.result import Result
-from lwcgen.sbox_search.searching import search
+from lwcgen.sbox_search.searching import Progress, search
+from lwcgen.sbox_search.table import SBox
 
 # The cipher compiler picks among these S-boxes' programs by context, so it needs a variety.
 COMPILED = [
@@ -57,9 +60,24 @@ def goals_for(name: str) -> Iterator[Goal]:
 def find(name: str, goal: Goal, seed: int, rounds: int) -> Entry:
     sbox = known_sbox(name)
     steps = rounds * Annealer(sbox, goal).round_steps
-    result = search(sbox, goal, seed=seed, steps=steps, engine="anneal", fresh=True, jobs=1)
-    effort = f"--engine anneal --seed {seed} --steps {steps}"
+    engine = "anneal" if goal.counts_gates else "auto"
+    result = search(sbox, goal, seed=seed, steps=steps, engine=engine, fresh=True, jobs=1)
+    effort = f"--engine {engine} --seed {seed} --steps {steps}"
     return Entry(result, command_for(name, goal, effort))
+
+
+def enumerate_bounds(sbox: SBox, cost: int, steps: int) -> dict[int, int]:
+    """Each bound on the gates up to `cost`, with the steps that it took to prove."""
+    bounds: dict[int, int] = {}
+
+    def note(progress: Progress) -> None:
+        if best := progress.best:
+            bounds.setdefault(best.lower_bound, best.steps)
+        if cost in bounds:
+            raise KeyboardInterrupt
+
+    search(sbox, steps=steps, engine="enumerate", fresh=True, on_progress=note)
+    return bounds
 
 
 def command_for(name: str, goal: Goal, effort: str) -> str:
@@ -88,7 +106,11 @@ def select(name: str, found: Sequence[Entry]) -> list[Entry]:
     kept: list[Entry] = []
     for goal in goals_for(name):
         costed = [
-            (cost, len(entry.result.circuit.gates), entry)
+            (
+                cost,
+                (-entry.result.lower_bound * (not goal.is_avr), len(entry.result.circuit.gates)),
+                entry,
+            )
             for entry in found
             if (entry.result.goal == goal or (goal.is_avr and name in COMPILED))
             and (cost := goal.measure(entry.result.circuit, entry.result.program)) is not None
@@ -166,6 +188,24 @@ def grow(names: Sequence[str], first_seed: int, seeds: int, rounds: int, only: s
                     found.append(find(name, goal, seed, rounds))
         save(name, chosen := select(name, [*catalogue.entries(known_sbox(name)), *found]))
         click.echo(f"{name}: {len(chosen)} entries")
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.option("--steps", default=10**7, help="The budget of each proof.")
+def prove(names: Sequence[str], steps: int) -> None:
+    for name in all_names(names):
+        sbox, entries = known_sbox(name), list(catalogue.entries(known_sbox(name)))
+        for index, entry in enumerate(entries):
+            stored = entry.result
+            if stored.goal != Goal() or stored.proved_minimal or not can_enumerate(sbox, Goal()):
+                continue
+            bounds = enumerate_bounds(sbox, stored.cost, steps)
+            if (bound := max(bounds)) > stored.lower_bound:
+                proof = command_for(name, Goal(), f"--engine enumerate --steps {bounds[bound]}")
+                entries[index] = Entry(replace(stored, lower_bound=bound), entry.command, proof)
+            click.echo(f"{name}: {stored.cost} gates, {entries[index].result.verdict}")
+        save(name, entries)
 
 
 if __name__ == "__main__":

@@ -182,10 +182,8 @@ class Team:
         if circuit and self._effort.engine == "auto" and not goal.counts_gates:
             if goal.cost == "depth":
                 goal = Goal.from_json(goal.to_json() | {"cost": "gates", "max_depth": board.cost})
-            annealer = Annealer(board.sbox, goal)
-            outcome = annealer.walk(circuit, Random(board.seed), None, annealer.round_steps)
-            if outcome.best:
-                board.offer(outcome.best, board.found_by)
+            if polished := Annealer(board.sbox, goal).polish(circuit, board.seed):
+                board.offer(polished, board.found_by)
 
 
 def _resume(strand: _Strand, result: Any) -> bool:

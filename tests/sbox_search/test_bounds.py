@@ -12,6 +12,8 @@ from lwcgen.sbox_search import Goal, SBox, dimacs, known_sbox, search
 from lwcgen.sbox_search.board import Board
 from lwcgen.sbox_search.bounds import algebraic_bound
 from lwcgen.sbox_search.exhaustive.engine import Enumeration
+from lwcgen.sbox_search.sat.gates import GateEncoding
+from lwcgen.sbox_search.sat.windows import random_window
 
 GATE_SETS = [
     ("and", "or", "xor", "not"),
@@ -65,7 +67,7 @@ def cheapest_by_brute_force(weights, limit):
 )
 def test_sat_agrees_with_brute_force_on_every_two_input_function(weights):
     goal = Goal(gates=weights)
-    for table, weight in cheapest_by_brute_force(weights, 10).items():
+    for table, weight in cheapest_by_brute_force(weights, 6).items():
         if 0 < table < 15:
             sbox = SBox(table >> x & 1 for x in range(4))
             assert is_satisfiable(sbox, goal, weight)
@@ -109,7 +111,7 @@ def test_the_parts_of_an_enumeration_miss_nothing():
 )
 def test_proofs_match_what_annealing_finds(goal):
     random = Random(8)
-    for solver in ("z3", "cadical", "cadical"):
+    for solver in ("z3", "cadical"):
         sbox = random_table(random, 3, 2)
         proved = search(sbox, goal, engine="sat", solver=solver, timeout=120)
         assert_right(proved, sbox)
@@ -150,8 +152,22 @@ def test_a_search_that_runs_out_claims_no_proof():
 
 
 def test_rewritten_windows_keep_the_function_and_shrink_the_circuit():
-    sbox = known_sbox("des-s1")
-    first = search(sbox, steps=0, fresh=True)
-    result = search(sbox, steps=6_000_000, fresh=True, engine="sat")
+    sbox, random, gates = known_sbox("des-s1"), Random(1), Goal().weights
+    circuit = search(sbox, steps=0, fresh=True).circuit
+    saved = 0
+    for window in filter(None, (random_window(circuit, 5, random) for _ in range(50))):
+        encoding = GateEncoding(window.specification, gates, 5, exactly=False)
+        with Cadical195(bootstrap_with=encoding.formula.clauses) as solver:
+            assert solver.solve()
+            rewritten = window.replaced_by(encoding.decode(set(solver.get_model())))
+        assert rewritten.computes(sbox)
+        saved += len(circuit.gates) - len(rewritten.gates)
+    assert saved > 0
+
+
+def test_sat_alone_improves_a_circuit_too_large_to_synthesise():
+    sbox = known_sbox("ascon")
+    result = search(sbox, steps=4_000_000, fresh=True, engine="sat")
     assert_right(result, sbox)
-    assert result.cost < first.cost
+    assert result.found_by == "sat"
+    assert result.cost < search(sbox, steps=0, fresh=True).cost

@@ -71,7 +71,8 @@ def test_damaged_results_are_refused_without_a_crash():
     "text",
     [
         "y0 = x0 ^ x1\ny1 = x1\n",
-        "\ufeff/* two\r\nlines */ uint8_t t = (x[0] | x[1]) & ~(x[0] & x[1]); y[0] = t;\r\ny[1] = x[1];",
+        "\ufeff/* two\r\nlines */ uint8_t t = (x[0] | x[1]) & ~(x[0] & x[1]);"
+        "y[0] = t;\r\ny[1] = x[1];",
         "X0 ^= X1  # in place\nY0 = X0\nY1 = not(NOT(x1))",
         "t0 = xnor(x0, x1)\ny0 = t0 ^ 1\ny1 = and(x1, x1)",
         "; a comment\n  EOR r0, r1 ; y0\n",

@@ -17,27 +17,29 @@ from lwcgen.sbox_search.jit import Record
 from lwcgen.sbox_search.table import SBox
 
 _GATE = 20  # The energy of an ordinary gate
+_COPY = 10
 _MAIN_COST = 1 << 20  # Puts the number of ANDs or levels ahead of the number of gates in a score
 _SMALL_CIRCUIT = 24
+_SMALL_INPUTS = 5
 _RESTARTS_IN_EIGHT = 7
 
 
 class _Regime(NamedTuple):
-    """Each round draws its temperature, in gates, from a range. Larger circuits need less heat."""
+    """Each round draws its temperature, in gates, from a range."""
 
-    steps: int
     coolest: float
     hottest: float
-    fatigue: int
+    explores: bool = False
 
 
-_REGIMES = {
-    4: _Regime(200_000, 0.18, 0.30, 4),
-    5: _Regime(200_000, 0.18, 0.30, 4),
-    6: _Regime(100_000, 0.17, 0.26, 0),
-    7: _Regime(50_000, 0.17, 0.26, 0),
-    8: _Regime(25_000, 0.17, 0.26, 0),
-}
+# Small circuits are found by trying many; large ones by going on from the best, with less heat
+# the larger they are.
+_EXPLORING = _Regime(0.18, 0.30, explores=True)
+_REFINING = {7: _Regime(0.22, 0.30), 8: _Regime(0.16, 0.27)}
+_REFINING_SMALLER = _Regime(0.26, 0.36)
+_ROUND_STEPS = {6: 100_000, 7: 50_000, 8: 25_000}
+_SMALLER_ROUND_STEPS = 200_000
+_FATIGUE_STEP = 4
 # The best circuits are often rare ones that suit a particular bias, so each round draws its own.
 _NOT_BIASES = (0.6, 1.0, 1.6, 1.6, 2.4)
 _COPY_WEIGHTS = (5, 8, 10)
@@ -45,27 +47,30 @@ _COPY_WEIGHTS = (5, 8, 10)
 
 @dataclass(frozen=True)
 class Outcome:
-    """The best circuit of a round, if it beat the score to beat, and where the walk ended."""
+    """The best circuit of a round, if it beat the score to beat, and where the walk ended.
+
+    `energy` is that of `last`. It is None after exploring, where each round weighs in its own way.
+    """
 
     best: Circuit | None
     score: int
     last: Circuit
-    energy: int
+    energy: int | None
 
 
 class Annealer:
     def __init__(self, sbox: SBox, goal: Goal) -> None:
         self._sbox, self._goal = sbox, goal
-        self._regime = _REGIMES[max(4, sbox.inputs)]
+        self._refining = _REFINING.get(sbox.inputs, _REFINING_SMALLER)
         self._stop = np.zeros(1, np.int64)
 
     @property
     def round_steps(self) -> int:
-        return self._regime.steps
+        return _ROUND_STEPS.get(self._sbox.inputs, _SMALLER_ROUND_STEPS)
 
     def load(self) -> None:
         """Load the compiled loop, or compile it if this is the first time."""
-        self.walk(Circuit((), 1, ("x0",)), Random(0), None, 0)
+        self.polish(Circuit((), 1, ("x0",)), 0)
 
     def stop(self) -> None:
         """End the rounds that are running. They still return what they found."""
@@ -75,24 +80,35 @@ class Annealer:
         """One round, which starts afresh or from `elite`, as its seed decides."""
         random = Random(seed)
         restarts = random.randrange(8) < _RESTARTS_IN_EIGHT
-        if elite is None or (restarts and len(elite.gates) <= _SMALL_CIRCUIT):
-            elite = self._fresh_start(random)
-        return self.walk(elite, random, to_beat, steps)
+        if elite is not None and len(elite.gates) > _SMALL_CIRCUIT:
+            # A table of few inputs still gains from a new start half the time.
+            if self._sbox.inputs > _SMALL_INPUTS or seed % 2:
+                return self._walk(elite, self._refining, random, to_beat, steps)
+            elite = None
+        start = self._fresh_start(random) if restarts or elite is None else elite
+        regime = _EXPLORING if self._sbox.inputs <= _SMALL_INPUTS else self._refining
+        return self._walk(start, regime, random, to_beat, steps)
 
-    def walk(self, start: Circuit, random: Random, to_beat: int | None, steps: int) -> Outcome:
+    def polish(self, start: Circuit, seed: int) -> Circuit | None:
+        """The best circuit of one round from `start`."""
+        return self._walk(start, self._refining, Random(seed), None, self.round_steps).best
+
+    def _walk(
+        self, start: Circuit, regime: _Regime, random: Random, to_beat: int | None, steps: int
+    ) -> Outcome:
         net, trial, best = to_netlist(start), to_netlist(start), to_netlist(start)
         work = np.zeros(1, WORK)
         work["random"] = random.getrandbits(64)
         work["best_score"] = to_beat = UNREACHED if to_beat is None else to_beat
-        anneal(net, trial, best, work, self._settings(random, steps), self._stop)
+        anneal(net, trial, best, work, self._settings(regime, random, steps), self._stop)
         score, energy = int(work["best_score"][0]), int(work["energy"][0])
         found = to_circuit(best, start) if score < to_beat else None
-        return Outcome(found, score, to_circuit(net, start), energy)
+        return Outcome(found, score, to_circuit(net, start), None if regime.explores else energy)
 
     def _fresh_start(self, random: Random) -> Circuit:
         sbox, goal = self._sbox, self._goal
-        large = sbox.inputs > 5
-        if large and (goal.cost == "depth" or goal.max_depth is not None):
+        large = sbox.inputs > _SMALL_INPUTS
+        if (goal.cost == "depth" or goal.max_depth is not None) and (large or random.randrange(2)):
             return construct.shallow(sbox, goal.weights)
         if large and goal.max_registers is not None:
             return construct.frugal(sbox, goal.weights)
@@ -100,20 +116,18 @@ class Annealer:
             return construct.compact(sbox, goal.weights, random)
         return construct.disguised(sbox, goal.weights, random)
 
-    def _settings(self, random: Random, steps: int) -> Record:
+    def _settings(self, regime: _Regime, random: Random, steps: int) -> Record:
         goal = self._goal
         array = np.zeros(1, SETTINGS)
         settings = array[0]
-        self._set_gates(settings, random)
+        self._set_gates(settings, random.choice(_NOT_BIASES) if regime.explores else 1)
         settings["steps"] = steps
-        coolest, hottest, fatigue = self._regime.coolest, self._regime.hottest, self._regime.fatigue
-        heat = random.uniform(coolest, hottest)
-        settings["temperature"] = heat * _GATE
-        settings["fatigue_step"] = fatigue
+        settings["temperature"] = random.uniform(regime.coolest, regime.hottest) * _GATE
+        settings["fatigue_step"] = _FATIGUE_STEP * regime.explores
         settings["penalty"] = _GATE // 2
         if goal.is_avr:
             settings["copy_price"] = 1
-            settings["copy_weight"] = random.choice(_COPY_WEIGHTS)
+            settings["copy_weight"] = random.choice(_COPY_WEIGHTS) if regime.explores else _COPY
             settings["in_place"] = not goal.any_register
         settings["max_registers"] = goal.max_registers or 1 << 20
         settings["max_depth"] = UNREACHED if goal.max_depth is None else goal.max_depth
@@ -127,7 +141,7 @@ class Annealer:
         settings["mask_difference"] = -1 if goal.mask_difference is None else goal.mask_difference
         return array
 
-    def _set_gates(self, settings: Record, random: Random) -> None:
+    def _set_gates(self, settings: Record, not_bias: float) -> None:
         goal = self._goal
         typical = float(np.median(list(goal.weights.values())))
         settings["weight"] = 4 * _GATE  # A start may hold gates from outside the set.
@@ -146,6 +160,5 @@ class Annealer:
         if goal.free_complements != "none" and "not" not in goal.weights:
             settings["codes"][len(goal.gates)] = CODES["not"]
             settings["code_count"] += 1
-        if self._regime.fatigue:
-            settings["weight"][CODES["not"]] *= random.choice(_NOT_BIASES)
+        settings["weight"][CODES["not"]] *= not_bias
         settings["lightest"] = max(1, min(_GATE, settings["weight"].min()))

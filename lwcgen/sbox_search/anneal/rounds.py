@@ -24,22 +24,31 @@ class Rounds:
         self._seeds: Iterator[int] = count(board.seed + done * SEED_STRIDE, SEED_STRIDE)
 
     def strand(self) -> Turns[None]:
-        board = self._board
         while True:
-            if board.cost != self._known_cost:  # Another engine has done better.
-                self._elite, self._elite_energy, self._known_cost = board.circuit, None, board.cost
-            outcome = yield partial(
+            self._follow_the_board()
+            cost_before = self._known_cost
+            outcome: Outcome = yield partial(
                 self._annealer.run, next(self._seeds), self._elite, self._to_beat
             )
-            self._take(outcome)
+            self._follow_the_board()
+            self._offer(outcome)
+            # A walk from a circuit that has been overtaken since is not worth going on from.
+            if self._elite_energy is not None or cost_before == self._known_cost:
+                self._go_on_from(outcome)
 
-    def _take(self, outcome: Outcome) -> None:
+    def _follow_the_board(self) -> None:
+        """Move to the best circuit if it came from elsewhere than the walk being refined."""
         board = self._board
-        is_current = board.cost == self._known_cost
+        if board.cost != self._known_cost:
+            self._elite, self._elite_energy, self._known_cost = board.circuit, None, board.cost
+
+    def _offer(self, outcome: Outcome) -> None:
         is_better = self._to_beat is None or outcome.score < self._to_beat
-        if is_better and outcome.best and board.offer(outcome.best, "anneal", reorder=False):
+        if is_better and outcome.best and self._board.offer(outcome.best, "anneal", reorder=False):
             self._to_beat = outcome.score
-        if is_current:
-            self._known_cost = board.cost
-        if self._elite_energy is None or outcome.energy <= self._elite_energy:
-            self._elite, self._elite_energy = outcome.last, outcome.energy
+
+    def _go_on_from(self, outcome: Outcome) -> None:
+        energy = outcome.energy
+        if energy is not None and (self._elite_energy is None or energy <= self._elite_energy):
+            self._elite, self._elite_energy = outcome.last, energy
+            self._known_cost = self._board.cost

@@ -22,8 +22,9 @@ from lwcgen.sbox_search.sat.windows import random_window
 from lwcgen.sbox_search.sat.worker import Answer
 from lwcgen.sbox_search.strand import Turns
 
-_WINDOW_GATES = (3, 8)
-_WINDOW_CONFLICTS = 3000
+_WINDOW_GATES = (3, 7)
+_WINDOW_DRAWS = 20
+_WINDOW_CONFLICTS = 2000
 
 
 def raise_bound(board: Board, solver: Solver) -> Turns[None]:
@@ -103,7 +104,8 @@ def rewrite_windows(board: Board, solver: Solver, random: Random) -> Turns[None]
 def _rewrite(
     circuit: Circuit, weights: dict[str, int], solver: Solver, random: Random, steps: int
 ) -> Circuit | None:
-    window = random_window(circuit, random.randint(*_WINDOW_GATES), random)
+    sizes = (random.randint(*_WINDOW_GATES) for _ in range(_WINDOW_DRAWS))
+    window = next(filter(None, (random_window(circuit, size, random) for size in sizes)), None)
     if window is None:
         return None
     size, weight = len(window.gates), sum(weights.get(gate.op, 0) for gate in window.gates)
@@ -115,4 +117,6 @@ def _rewrite(
         answer = solver.solve(encoding.formula, min(steps, _WINDOW_CONFLICTS))
         if isinstance(answer, frozenset):
             return window.replaced_by(encoding.decode(answer))
+        if answer is None:
+            break
     return None

@@ -8,7 +8,7 @@ from lwcgen.sbox_search.circuit import GATE_FUNCTIONS, Circuit, Gate
 from lwcgen.sbox_search.sat.gates import Network, Specification
 from lwcgen.sbox_search.table import input_columns
 
-MAX_ROWS = 48
+MAX_ROWS = 16
 
 
 @dataclass(frozen=True)
