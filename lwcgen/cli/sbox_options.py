@@ -28,7 +28,7 @@ _GOAL_OPTIONS = (
         help=f"The gate set, from {', '.join(GATE_FUNCTIONS)}, each with an optional weight: "
         f"nand=2,xor=5. A leading + adds to the default, {','.join(DEFAULT_GATES)}.",
     ),
-    click.option("--max-registers", type=int, metavar="N", help="Register cap, for AVR costs."),
+    click.option("--max-registers", type=int, metavar="N", help="The most values alive at once."),
     click.option("--max-depth", type=int, metavar="N", help="Depth cap, in gates."),
     click.option(
         "--any-register", is_flag=True, default=None, help="Outputs may end in any register."

@@ -81,7 +81,7 @@ def refuse_impossible(sbox: SBox, goal: Goal) -> None:
     if goal.max_depth is not None and goal.max_depth < (least := depth_bound(sbox, goal)):
         raise InputError(f"no circuit is shallower than {least} gates. Raise the depth cap.")
     if goal.max_registers is not None:
-        least = max(sbox.inputs, 0 if goal.any_register else sbox.outputs)
+        least = max(sbox.inputs, sbox.outputs if goal.is_avr and not goal.any_register else 0)
         least += sbox.is_permutation and and_bound(sbox) > 0
         if goal.max_registers < least:
             raise InputError(f"no program has fewer than {least} registers. Raise the cap.")

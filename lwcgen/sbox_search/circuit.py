@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lwcgen.errors import InputError, unknown_choice
-from lwcgen.sbox_search.table import MAX_BITS, SBox, input_columns, table_from_columns
+from lwcgen.sbox_search.table import MAX_BITS, SBox, tabulate
 
 MAX_GATES = 20_000
 CONSTANTS = ("0", "1")
@@ -108,10 +108,7 @@ class Circuit:
 
     def sbox(self) -> SBox:
         """The S of `S(x ^ input_mask) ^ output_mask`, found by running on every input."""
-        size = 1 << self.inputs
-        raw = table_from_columns(self.run(input_columns(self.inputs), (1 << size) - 1), size)
-        unmasked = (raw[x ^ self.input_mask] ^ self.output_mask for x in range(size))
-        return SBox(unmasked, len(self.outputs))
+        return tabulate(self.run, self.inputs, self.input_mask, self.output_mask)
 
     def computes(self, sbox: SBox) -> bool:
         return self.sbox() == sbox

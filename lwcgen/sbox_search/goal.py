@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lwcgen.errors import InputError, unknown_choice
+from lwcgen.regalloc.gates_order import lifetimes
 from lwcgen.sbox_search.circuit import GATE_FUNCTIONS, Circuit
 from lwcgen.sbox_search.program import Program
 
@@ -82,8 +83,10 @@ class Goal:
             raise InputError(
                 f"the cost {self.cost} counts AVR's and, or, eor and com. Leave the gate set out."
             )
-        if not self.is_avr and (self.max_registers is not None or self.any_register):
-            raise InputError(f"the cost {self.cost} has no registers. Use avr or avr-pair.")
+        if not self.is_avr and self.any_register:
+            raise InputError(
+                f"the cost {self.cost} fixes no output registers. Use avr or avr-pair."
+            )
 
     @property
     def is_avr(self) -> bool:
@@ -113,7 +116,12 @@ class Goal:
             return None
         if self.max_depth is not None and circuit.depth > self.max_depth:
             return None
-        if not self.allows_masks(circuit.input_mask, circuit.output_mask):
+        if not self._allows_masks(circuit.input_mask, circuit.output_mask):
+            return None
+        if (
+            self.max_registers is not None
+            and self._registers(circuit, program) > self.max_registers
+        ):
             return None
         if self.cost == "gates":
             return sum(weights[gate.op] for gate in circuit.gates)
@@ -121,13 +129,17 @@ class Goal:
             return circuit.and_count if self.cost == "and" else circuit.depth
         if program is None or not (self.any_register or program.in_place):
             return None
-        if not self.allows_masks(program.input_mask, program.output_mask):
-            return None
-        if self.max_registers is not None and program.registers > self.max_registers:
+        if not self._allows_masks(program.input_mask, program.output_mask):
             return None
         return program.cost if self.cost == "avr" else program.pair_cost
 
-    def allows_masks(self, input_mask: int, output_mask: int) -> bool:
+    def _registers(self, circuit: Circuit, program: Program | None) -> int:
+        """Without a program, the most values alive at once when the gates run in order."""
+        if self.is_avr and program is not None:
+            return program.registers
+        return max(circuit.inputs, lifetimes(circuit, circuit.gates).peak)
+
+    def _allows_masks(self, input_mask: int, output_mask: int) -> bool:
         return (
             (self.free_inputs or not input_mask)
             and (self.free_outputs or not output_mask)

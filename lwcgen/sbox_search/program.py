@@ -7,7 +7,7 @@ from typing import Any
 from lwcgen.errors import InputError
 from lwcgen.sbox_search.builder import Builder
 from lwcgen.sbox_search.circuit import Circuit
-from lwcgen.sbox_search.table import MAX_BITS, SBox, input_columns, table_from_columns
+from lwcgen.sbox_search.table import MAX_BITS, SBox, tabulate
 
 Instruction = tuple[str, int, int | None]
 """`(op, dest, source)`; the source of `com` is None."""
@@ -90,10 +90,7 @@ class Program:
 
     def sbox(self) -> SBox:
         """The S of `S(x ^ input_mask) ^ output_mask`, found by running on every input."""
-        size = 1 << self.inputs
-        raw = table_from_columns(self.run(input_columns(self.inputs), (1 << size) - 1), size)
-        unmasked = (raw[x ^ self.input_mask] ^ self.output_mask for x in range(size))
-        return SBox(unmasked, len(self.outputs))
+        return tabulate(self.run, self.inputs, self.input_mask, self.output_mask)
 
     def computes(self, sbox: SBox) -> bool:
         return self.sbox() == sbox

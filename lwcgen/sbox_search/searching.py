@@ -1,6 +1,6 @@
 """One search: a first answer at once, then annealing and exact methods side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
@@ -14,6 +14,7 @@ from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.masks import spell_masks
 from lwcgen.sbox_search.program import Program
+from lwcgen.sbox_search.reading import read_sbox
 from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.table import SBox
 
@@ -30,7 +31,7 @@ class Progress:
 
 
 def search(
-    sbox: SBox,
+    sbox: SBox | Sequence[int] | str,
     goal: Goal | str = "gates",
     *,
     timeout: float | None = None,
@@ -43,11 +44,11 @@ def search(
     start: Start | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Result:
-    """The best circuit found for `sbox`. `goal` is a Goal or just the name of a cost.
+    """The best circuit found for `sbox`, which may also be a table or what `read_sbox` takes.
 
-    It stops at a proof of minimality, after `timeout` seconds or `steps` annealing steps (10 s if
-    neither is given), or at Ctrl-C. `start` is a circuit or program to improve, or a result to
-    resume. `fresh` ignores the catalogue.
+    `goal` is a Goal or just the name of a cost. The search stops at a proof of minimality, after
+    `timeout` seconds or `steps` annealing steps (10 s if neither is given), or at Ctrl-C. `start`
+    is a circuit or program to improve, or a result to resume. `fresh` ignores the catalogue.
     """
     effort = Effort(
         timeout=timeout,
@@ -58,6 +59,8 @@ def search(
         jobs=jobs,
         fresh=fresh,
     )
+    if not isinstance(sbox, SBox):
+        sbox = read_sbox(sbox).sbox if isinstance(sbox, str) else SBox(sbox)
     running = Search(sbox, Goal(goal) if isinstance(goal, str) else goal, effort, start)
     with suppress(KeyboardInterrupt):
         running.run(on_progress)

@@ -1,6 +1,6 @@
 """An S-box as a lookup table. x0 and y0 are the least significant bits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from lwcgen.errors import InputError
@@ -58,8 +58,17 @@ def input_columns(inputs: int) -> tuple[int, ...]:
     return _columns(range(1 << inputs), inputs)
 
 
-def table_from_columns(columns: Sequence[int], size: int) -> tuple[int, ...]:
-    return _columns(columns, size)
+def tabulate(
+    run: Callable[[Sequence[int], int], Sequence[int]],
+    inputs: int,
+    input_mask: int,
+    output_mask: int,
+) -> SBox:
+    """The S of a bitsliced function that computes `S(x ^ input_mask) ^ output_mask`."""
+    size = 1 << inputs
+    columns = run(input_columns(inputs), (1 << size) - 1)
+    raw = _columns(columns, size)
+    return SBox((raw[x ^ input_mask] ^ output_mask for x in range(size)), len(columns))
 
 
 def _columns(rows: Sequence[int], width: int) -> tuple[int, ...]:

@@ -24,6 +24,7 @@ from lwcgen.sbox_search.strand import Job, Turns
 # With a step budget, this many jobs are under way, and are taken back in order, on any machine.
 _REPEATABLE_JOBS = 8
 _POLL_SECONDS = 0.1
+_SLOWEST_LOAD_SECONDS = 2.0
 # A bound this near the best cost may yet meet it, and earns the provers a larger share.
 _WITHIN_REACH = 2
 
@@ -109,7 +110,11 @@ class Team:
             yield _Engine(lambda: 1.0), windows
 
     def _solver(self) -> Solver:
-        self._solvers.append(Solver(self._effort.solver))
+        name = self._effort.solver
+        if name == "auto":
+            # CaDiCaL measures faster, except on the formulas for depth.
+            name = "z3" if self._board.goal.cost == "depth" else "cadical"
+        self._solvers.append(Solver(name))
         return self._solvers[-1]
 
     def _proof_share(self) -> float:
@@ -121,7 +126,7 @@ class Team:
 
     def _compile(self) -> None:
         """Load the compiled loops, or compile them. The timeout starts after that."""
-        notice = Timer(1.0, self._report, ("compiling", 0.0))
+        notice = Timer(_SLOWEST_LOAD_SECONDS, self._report, ("compiling", 0.0))
         notice.start()
         try:
             if self._effort.engine in ("auto", "anneal"):

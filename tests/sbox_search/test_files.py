@@ -163,7 +163,7 @@ def test_ctrl_c_prints_and_saves_the_best(tmp_path):
         ("search present --gates and,xorr", "nearest is 'xor'"),
         ("search present --gates nand=1.5", "whole number"),
         ("search present --cost avr --gates +nand", "Leave the gate set out"),
-        ("search present --max-registers 5", "Use avr or avr-pair"),
+        ("search present --any-register", "Use avr or avr-pair"),
         ("search present --timeout nan", "from 0 up"),
         ("search present --jobs 0", "from 1 to"),
         ("search ascon --engine enumerate --fresh", "up to 4 inputs"),

@@ -4,6 +4,7 @@ import pytest
 from sbox_search_support import assert_right, random_table
 
 from lwcgen.errors import InputError
+from lwcgen.regalloc.gates import lower
 from lwcgen.sbox_search import Goal, NoCircuitError, SBox, known_sbox, search
 
 PRESENT = known_sbox("present")
@@ -76,8 +77,10 @@ def test_masks_keep_to_the_freedom_given(difference):
 
 
 def test_caps_are_kept():
+    circuit = anneal(PRESENT, Goal(max_registers=5), 400_000).circuit
+    assert lower(circuit, in_place=False, reorder=False).registers == 5
     assert anneal(PRESENT, Goal("avr", max_registers=5), 100_000).program.registers == 5
-    assert anneal(PRESENT, Goal(max_depth=5), 100_000).circuit.depth <= 5
+    assert anneal(PRESENT, Goal(max_depth=4), 600_000).circuit.depth == 4
 
 
 @pytest.mark.parametrize(
@@ -124,8 +127,8 @@ def test_a_bound_for_another_goal_is_not_carried_over():
 
 
 def test_fresh_ignores_the_catalogue():
-    assert search(PRESENT, "avr-pair", timeout=0).found_by == "catalogue"
-    assert search(PRESENT, "avr-pair", timeout=0, fresh=True).found_by == "construction"
+    assert search("present", "avr-pair", timeout=0).found_by == "catalogue"
+    assert search(PRESENT.table, "avr-pair", timeout=0, fresh=True).found_by == "construction"
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def weigh(net: Record, work: Record, settings: Record, limit: int) -> int:
         energy += settings.penalty * excess
         score += settings.depth_price * depth
         broken += depth > settings.max_depth
-    if settings.copy_price:
+    if settings.scheduled:
         excess = _schedule(net, work, settings.max_registers)
         energy += settings.copy_weight * work.copies + settings.penalty * excess
         score += settings.copy_price * work.copies

@@ -129,6 +129,9 @@ class Annealer:
             settings["copy_price"] = 1
             settings["copy_weight"] = random.choice(_COPY_WEIGHTS) if regime.explores else _COPY
             settings["in_place"] = not goal.any_register
+        elif goal.max_registers is not None:
+            settings["copy_weight"] = min(_COPY_WEIGHTS)  # Few copies go with few registers.
+        settings["scheduled"] = goal.is_avr or goal.max_registers is not None
         settings["max_registers"] = goal.max_registers or 1 << 20
         settings["max_depth"] = UNREACHED if goal.max_depth is None else goal.max_depth
         settings["depth_aim"] = settings["max_depth"]
@@ -136,7 +139,9 @@ class Annealer:
             settings["depth_aim"] = depth_bound(self._sbox, goal)
             settings["depth_price"] = _MAIN_COST
         if settings["depth_aim"] != UNREACHED:
-            settings["penalty"] = 2 * _GATE
+            settings["penalty"] = 3 * _GATE
+            # A level is saved only by way of several more gates.
+            settings["temperature"] *= 3 if regime.explores else 1
         settings["free_inputs"], settings["free_outputs"] = goal.free_inputs, goal.free_outputs
         settings["mask_difference"] = -1 if goal.mask_difference is None else goal.mask_difference
         return array

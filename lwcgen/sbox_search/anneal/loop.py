@@ -81,7 +81,7 @@ def _walk(
 def _make_trial(net: Record, trial: Record, work: Record, settings: Record, allowance: int) -> bool:
     gate = not_before = net.inputs + below(work, net.size - net.inputs)
     observe(net, work, gate)
-    if settings.copy_price and below(work, _STEPS_PER_DELAY) == 0:
+    if settings.scheduled and below(work, _STEPS_PER_DELAY) == 0:
         restate(net, work, gate)
         not_before += below(work, min(net.size - gate, _LONGEST_DELAY))
     else:

@@ -21,12 +21,13 @@ SETTINGS = np.dtype(
         ("price", np.int64, 16),  # What it adds to the score
         ("lightest", np.int64),
         ("copy_weight", np.int64),
-        ("copy_price", np.int64),  # 0 unless the cost is two-operand code
+        ("copy_price", np.int64),
         ("penalty", np.int64),  # For each unit over a cap
         ("max_registers", np.int64),
         ("max_depth", np.int64),
         ("depth_aim", np.int64),  # Levels above this are penalised.
         ("depth_price", np.int64),
+        ("scheduled", np.bool_),  # Whether the order of the gates matters
         ("in_place", np.bool_),
         ("free_inputs", np.bool_),
         ("free_outputs", np.bool_),

@@ -7,6 +7,7 @@ from random import Random
 
 from lwcgen.errors import InputError
 from lwcgen.sbox_search.board import Board
+from lwcgen.sbox_search.builder import Builder
 from lwcgen.sbox_search.circuit import Circuit
 from lwcgen.sbox_search.sat.cnf import Formula
 from lwcgen.sbox_search.sat.gates import GateEncoding
@@ -21,6 +22,7 @@ from lwcgen.sbox_search.sat.solver import Solver
 from lwcgen.sbox_search.sat.windows import random_window
 from lwcgen.sbox_search.sat.worker import Answer
 from lwcgen.sbox_search.strand import Turns
+from lwcgen.sbox_search.table import SBox
 
 _WINDOW_GATES = (3, 7)
 _WINDOW_DRAWS = 20
@@ -29,13 +31,13 @@ _WINDOW_CONFLICTS = 2000
 
 def raise_bound(board: Board, solver: Solver) -> Turns[None]:
     """Ask for a circuit at the lower bound until there is one, or the formulas grow too large."""
-    ask = {"and": ask_ands, "depth": ask_depth}.get(board.goal.cost)
+    find = {"and": _with_ands, "depth": _with_depth}.get(board.goal.cost)
     with suppress(TooLargeError):
-        if ask is None:
+        if find is None:
             yield from _prove_gates(board, solver)
             return
         for cost in count(board.lower_bound):
-            if circuit := (yield from _ask(solver, ask(board.sbox, board.goal, cost))):
+            if circuit := (yield from find(board, solver, cost)):
                 board.offer(circuit, "sat")
                 return
             board.raise_bound(cost + 1, "sat")
@@ -46,10 +48,31 @@ def meet_depth_cap(board: Board, solver: Solver) -> Turns[None]:
     depth = board.goal.max_depth
     with suppress(TooLargeError):
         if depth is not None and board.cost is None:
-            circuit = yield from _ask(solver, ask_depth(board.sbox, board.goal, depth))
+            circuit = yield from _with_depth(board, solver, depth)
             if circuit is None:
                 raise InputError(f"SAT proves that no circuit has depth {depth}. Raise the cap.")
             board.offer(circuit, "sat")
+
+
+def _with_ands(board: Board, solver: Solver, ands: int) -> Turns[Circuit | None]:
+    return (yield from _ask(solver, ask_ands(board.sbox, board.goal, ands)))
+
+
+def _with_depth(board: Board, solver: Solver, depth: int) -> Turns[Circuit | None]:
+    """Solvers do far better on one output at a time, and only a mask of inputs ties them."""
+    sbox, goal = board.sbox, board.goal
+    if goal.free_inputs:
+        return (yield from _ask(solver, ask_depth(sbox, goal, depth)))
+    builder, outputs, mask = Builder(sbox.inputs), [], 0
+    for j in range(sbox.outputs):
+        tree = yield from _ask(solver, ask_depth(SBox(y >> j & 1 for y in sbox.table), goal, depth))
+        if tree is None:
+            return None
+        names: dict[str, str] = {}
+        builder.replay(tree.gates, names)
+        outputs.append(names.get(tree.outputs[0], tree.outputs[0]))
+        mask |= tree.output_mask << j
+    return builder.finish(outputs, 0, mask)
 
 
 def _prove_gates(board: Board, solver: Solver) -> Turns[None]:

@@ -4,21 +4,16 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from threading import Lock
 
-from lwcgen.errors import LwcgenError, MissingToolError
+from lwcgen.errors import LwcgenError
 from lwcgen.sbox_search.sat.cnf import Formula
 from lwcgen.sbox_search.sat.worker import Answer
 
 
 class Solver:
     def __init__(self, name: str) -> None:
-        has_cadical = find_spec("pysat") is not None
-        if name == "cadical" and not has_cadical:
-            raise MissingToolError("CaDiCaL is not installed. Run `pip install python-sat`.")
-        # CaDiCaL measures faster on the formulas that take long.
-        self._name = ("cadical" if has_cadical else "z3") if name == "auto" else name
+        self._name = name
         self._process: subprocess.Popen[bytes] | None = None
         self._loaded: Formula | None = None
         self._stopped = False
