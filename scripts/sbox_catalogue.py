@@ -66,17 +66,17 @@ def find(name: str, goal: Goal, seed: int, rounds: int) -> Entry:
     return Entry(result, command_for(name, goal, effort))
 
 
-def enumerate_bounds(sbox: SBox, cost: int, steps: int) -> dict[int, int]:
+def enumerate_bounds(sbox: SBox, cost: int) -> dict[int, int]:
     """Each bound on the gates up to `cost`, with the steps that it took to prove."""
     bounds: dict[int, int] = {}
 
     def note(progress: Progress) -> None:
         if best := progress.best:
             bounds.setdefault(best.lower_bound, best.steps)
-        if cost in bounds:
+        if max(bounds, default=0) >= cost:
             raise KeyboardInterrupt
 
-    search(sbox, steps=steps, engine="enumerate", fresh=True, on_progress=note)
+    search(sbox, steps=10**15, engine="enumerate", fresh=True, jobs=1, on_progress=note)
     return bounds
 
 
@@ -192,15 +192,15 @@ def grow(names: Sequence[str], first_seed: int, seeds: int, rounds: int, only: s
 
 @main.command()
 @click.argument("names", nargs=-1)
-@click.option("--steps", default=10**7, help="The budget of each proof.")
-def prove(names: Sequence[str], steps: int) -> None:
+@click.option("--up-to", default=11, help="The highest bound to prove. 12 takes a minute each.")
+def prove(names: Sequence[str], up_to: int) -> None:
     for name in all_names(names):
         sbox, entries = known_sbox(name), list(catalogue.entries(known_sbox(name)))
         for index, entry in enumerate(entries):
             stored = entry.result
             if stored.goal != Goal() or stored.proved_minimal or not can_enumerate(sbox, Goal()):
                 continue
-            bounds = enumerate_bounds(sbox, stored.cost, steps)
+            bounds = enumerate_bounds(sbox, min(stored.cost, up_to))
             if (bound := max(bounds)) > stored.lower_bound:
                 proof = command_for(name, Goal(), f"--engine enumerate --steps {bounds[bound]}")
                 entries[index] = Entry(replace(stored, lower_bound=bound), entry.command, proof)
