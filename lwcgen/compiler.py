@@ -40,6 +40,7 @@ SCHEDULE = "schedule"
 @dataclass(frozen=True)
 class Compiled:
     recipe: Recipe
+    effort: int
     kernel: Kernel
     listing: Listing
     store: KeyStore | None
@@ -73,7 +74,9 @@ class Compiler:
         module = self.lower(recipe, self.parts)
         allocation = allocate(module.unit(), self.file, effort)
         listing = make_listing(module, allocation, self.file.saved, self.job.part)
-        return Compiled(recipe, self.kernels[recipe.kernel], listing, self.store_in_ram(recipe))
+        return Compiled(
+            recipe, effort, self.kernels[recipe.kernel], listing, self.store_in_ram(recipe)
+        )
 
     def lower(self, recipe: Recipe, parts: Sequence[str]) -> Module:
         """Machine code on variables, for the key schedule and directions named in `parts`."""

@@ -45,6 +45,12 @@ class Job:
         return self.length // self.cipher.block.size
 
     @property
+    def spare_ram(self) -> int:
+        """What the part has left for round keys and stack, beside the caller's own buffers."""
+        chain = self.cipher.block.size if self.mode in ("cbc", "ctr") else 0
+        return self.part.ram_bytes - max(self.length + chain, self.cipher.key.size)
+
+    @property
     def directions(self) -> tuple[str, ...]:
         return ("encrypt", "decrypt") if self.direction == "both" else (self.direction,)
 
@@ -146,8 +152,11 @@ def _length(cipher: Cipher, part: Part, mode: str, length: int | None) -> int:
         )
     if mode == "block" and length != size:
         raise InputError(f"--mode block handles {size} bytes. For {length}, use ecb, cbc or ctr.")
-    if length > part.ram_bytes:
-        raise InputError(f"--length {length} is more than the {part.ram_bytes} bytes of RAM.")
+    if length >= part.ram_bytes:
+        raise InputError(
+            f"--length {length} fills the {part.ram_bytes} B of RAM of {part.name}. "
+            "Choose a shorter one, or a larger --mcu."
+        )
     if length < size or length % size:
         nearest = max(size, round(length / size) * size)
         raise InputError(

@@ -1,6 +1,7 @@
 """`lwcgen build`."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -80,6 +81,8 @@ def command(
         if key is not None:
             raise InputError("--key and --key-file both give the key. Drop one.")
         key = read_key_file(find_cipher(cipher), key_file)
+    if sys.stderr.isatty():
+        click.echo("Building. The first search for a recipe takes some seconds.", err=True)
     result = build(cipher, scenario=None if scenario is None else int(scenario), key=key, **options)
     folder = output or Path("generated", result.name)
     result.write(folder)

@@ -12,7 +12,7 @@ from lwcgen.targets.avr.estimate import Estimate, estimate
 
 # Budgets count work, not seconds, so that a build repeats exactly.
 _INSTRUCTIONS_TO_ESTIMATE = 250_000
-_MOST_STEPS_OF_CODE = 64
+_MOST_STEPS_OF_CODE = 72
 
 
 class Cost(NamedTuple):

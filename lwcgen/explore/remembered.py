@@ -23,9 +23,10 @@ def best_build(job: Job, budget: Budget) -> Compiled:
     with suppress(OSError, ValueError, LookupError, TypeError):  # Missing or damaged: search.
         stored = json.loads(path.read_text(encoding="utf-8"))
         return compiler.compile(Recipe.from_json(stored["recipe"]), stored["effort"])
-    compiled, effort = choose(compiler, budget)
+    compiled = choose(compiler, budget)
+    choice = {"recipe": compiled.recipe.to_json(), "effort": compiled.effort}
     with suppress(OSError):
-        replace_files({path: json.dumps({"recipe": compiled.recipe.to_json(), "effort": effort})})
+        replace_files({path: json.dumps(choice)})
     return compiled
 
 

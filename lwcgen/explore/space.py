@@ -24,7 +24,11 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
         small = Recipe(kernel, key_masks=masking, idioms=Idioms(call_packing=True))
         called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
         unrolled = Structure(unroll=FULLY, call_rounds="repeated")
-        for recipe in (small, called, Recipe(kernel, structure=unrolled)):
+        fast = [Recipe(kernel, structure=unrolled)]
+        if any(op.kind is Kind.CONST for op in compiler.traces["encrypt"].ops):
+            flat = Structure(FULLY, FULLY, call_rounds="between-constants")
+            fast.append(replace(small, structure=flat))
+        for recipe in (small, called, *fast):
             yield recipe
             if compiler.job.blocks > 1:
                 yield replace(
@@ -42,7 +46,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     structures = _vary(
         structure,
         unroll=_UNROLLINGS,
-        inner_unroll=(1, FULLY),
+        inner_unroll=(1, 2, FULLY),
         leftover=("jump-in", "before", "after"),
         call_rounds=("none", "repeated", "all") if layers else (),
         call_steps=[structure.call_steps ^ {name} for name in layers],

@@ -13,7 +13,6 @@ from lwcgen.ir.steps import Shape, Step
 FULLY = 0
 
 _Tokens = tuple[int, ...]
-_KEY_OR_PACKING = frozenset({Kind.KEY, Kind.STORE_KEY, Kind.PACK})
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,9 @@ class Structure:
     inner_unroll: int = 1
     leftover: Literal["after", "before", "jump-in"] = "jump-in"
     """Steps that do not fill a turn follow the loop, precede it, or run in it after a jump."""
-    call_rounds: Literal["none", "repeated", "all"] = "none"
-    """Which stretches between key additions become subroutines."""
+    call_rounds: Literal["none", "repeated", "all", "between-constants"] = "none"
+    """Which stretches between key additions become subroutines. The last choice cuts them at
+    constants too, which then become immediates in the caller."""
     call_steps: frozenset[str] = frozenset()
     """Steps that become subroutines, by name."""
 
@@ -90,7 +90,10 @@ class _Planner:
     def plan(self) -> list[Node]:
         shapes: dict[Shape, int] = {}
         stretches = []
-        for between_keys, steps in groupby(self.steps, _leaves_keys_alone):
+        cut_at = {Kind.KEY, Kind.STORE_KEY, Kind.PACK}
+        if self.structure.call_rounds == "between-constants":
+            cut_at.add(Kind.CONST)
+        for between_keys, steps in groupby(self.steps, lambda step: not step.shape.kinds & cut_at):
             tokens = []
             for step in steps:
                 token = shapes.setdefault(step.shape, len(shapes))
@@ -99,7 +102,7 @@ class _Planner:
             stretches.append((between_keys, tuple(tokens)))
 
         occurrences = Counter(stretches)
-        least = {"none": len(stretches) + 1, "repeated": 2, "all": 1}[self.structure.call_rounds]
+        least = {"none": len(stretches) + 1, "all": 1}.get(self.structure.call_rounds, 2)
         main: list[int] = []
         for between_keys, stretch in stretches:
             called = between_keys and len(stretch) > 1
@@ -159,10 +162,6 @@ def _longest_repetition(tokens: _Tokens) -> _Repetition | None:
             if matched >= period and matched > most_saved:
                 best, most_saved = _Repetition(i + 1 - matched - period, i + 1, period), matched
     return best
-
-
-def _leaves_keys_alone(step: Step) -> bool:
-    return not step.shape.kinds & _KEY_OR_PACKING
 
 
 def _merged(nodes: list[Node]) -> list[Node]:

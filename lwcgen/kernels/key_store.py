@@ -145,7 +145,11 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
         if layout is None:
             return new[value] ^ mask if masked else new[value]
         base, constant = parts[value]
-        result = packed[base] if base in packed else pack(tracer, layout, (new[base],))
+        result = (
+            packed[base]
+            if base in packed
+            else pack(tracer, layout.pack, [new[base]] * layout.blocks)
+        )
         return result ^ layout.spread(constant ^ mask) if masked or base != value else result
 
     for op in schedule.ops:
@@ -153,7 +157,7 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
             for base in dict.fromkeys(bases):
                 if base in new and base not in packed and bases.count(base) > 1:
                     tracer.step("Pack the key into bit planes")
-                    packed[base] = pack(tracer, layout, (new[base],))
+                    packed[base] = pack(tracer, layout.pack, [new[base]] * layout.blocks)
         if op.kind is Kind.STORE_KEY:
             args = [stored(op.attribute, word, value) for word, value in enumerate(op.args)]
         else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from lwcgen.ir.linear import Linear
+from lwcgen.linear_search.program import ROTATION_COST
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,24 @@ class Layout:
                 byte, position = self.place(block, (self.word_bits - 1 - bit) // self.cell_bits)
                 columns.append(1 << bit % self.cell_bits * self.plane_bits + 8 * byte + position)
         return Linear(tuple(columns), len(columns))
+
+    @cached_property
+    def pack_first(self) -> Linear:
+        """Packs the first block alone. The other blocks' places get whatever is cheapest."""
+        rows = [row & (1 << self.word_bits) - 1 for row in self.pack.rows]
+        for low in range(0, len(rows), 8):
+            sources = {bit: rows[low + bit].bit_length() - 1 for bit in range(8) if rows[low + bit]}
+            # Copying a whole byte that already has one bit in place beats setting or clearing bits.
+            bit = min(sources, key=lambda bit: ROTATION_COST[(bit - sources[bit]) % 8])
+            byte, distance = sources[bit] // 8, bit - sources[bit]
+            for spare in set(range(8)) - sources.keys():
+                rows[low + spare] = 1 << 8 * byte + (spare - distance) % 8
+        return Linear(Linear(tuple(rows), self.word_bits).rows, len(rows))
+
+    @cached_property
+    def unpack_first(self) -> Linear:
+        first = (column & (1 << self.word_bits) - 1 for column in self.pack.inverse.columns)
+        return Linear(tuple(first), self.word_bits)
 
     def spread(self, value: int) -> int:
         """A key or constant, packed once for each block."""

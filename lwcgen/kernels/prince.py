@@ -11,9 +11,14 @@ def _interleaved(block: int, cell: int) -> tuple[int, int]:
 
 
 def _row_pairs(_block: int, cell: int) -> tuple[int, int]:
-    """Rows r and r + 2 share a byte, so one nibble swap brings a column's cells together."""
+    """Rows r and r + 2 share a byte, so one nibble swap brings a column's cells together.
+
+    With the middle columns a row further on, and the columns in reverse, the linear layer moves
+    more of its bits by the same distances.
+    """
     column, row = divmod(cell, 4)
-    return row % 2, 4 * (row // 2) + column
+    row = (row + (column in (1, 2))) % 4
+    return row % 2, 4 * (row // 2) + -column % 4
 
 
 KERNELS = (

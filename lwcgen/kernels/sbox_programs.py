@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 from lwcgen.errors import InputError
-from lwcgen.ir.operations import Kind
+from lwcgen.ir.operations import Kind, rotate_left
 from lwcgen.ir.trace import Trace
 from lwcgen.kernels.complements import KeyMasks, Programs, find_offsets
 from lwcgen.sbox_search import catalogue
@@ -23,6 +23,8 @@ _KINDS_OF_PROGRAM: tuple[Callable[[Program], bool], ...] = (
     lambda program: program.in_place and not program.input_mask | program.output_mask,
 )
 _BEST_OF_EACH_KIND = 2
+# A round constant absorbs an inverted plane only in the bytes that it touches anyway.
+_SHARE_OF_WHOLE_PLANES = 0.4
 
 
 def programs_for(sbox: SBox) -> tuple[Program, ...]:
@@ -85,6 +87,10 @@ def _flipped_bits(trace: Trace, programs: Programs, key_masks: KeyMasks) -> floa
     offsets = find_offsets(trace, programs, key_masks)
     flips = [bits for correction in offsets.corrections.values() for bits in correction]
     flips += [offsets.of_value[value] for value in trace.inputs + trace.outputs]
-    # A changed round constant is seldom free: it may touch bytes that it left alone before.
-    changes = [offsets.of_value[op.results[0]] for op in trace.ops if op.kind is Kind.CONST]
-    return sum(map(int.bit_count, flips)) + sum(map(int.bit_count, changes)) / 2
+    total: float = sum(map(int.bit_count, flips))
+    cell_bits = max((sbox.inputs for sbox in programs), default=0)
+    for value in (op.results[0] for op in trace.ops if op.kind is Kind.CONST):
+        change = offsets.of_value[value]
+        is_alike_in_all_cells = rotate_left(change, cell_bits, trace.bits[value]) == change
+        total += change.bit_count() * (_SHARE_OF_WHOLE_PLANES if is_alike_in_all_cells else 1)
+    return total

@@ -1,5 +1,6 @@
 """Rewrites a one-block trace into a kernel's form: bit planes, or blocks side by side."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from lwcgen.errors import InputError
@@ -20,27 +21,25 @@ def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
     return _side_by_side(trace, blocks) if blocks > 1 else trace
 
 
-def pack(tracer: Tracer, layout: Layout, blocks: Words) -> Word:
-    """A block fills several places when the layout has more places than there are blocks."""
-    joined = tracer.join(*(blocks[i % len(blocks)] for i in range(layout.blocks)))
-    return tracer.apply(Kind.PACK, (joined,), (joined.bits,), layout.pack)[0]
+def pack(tracer: Tracer, linear: Linear, words: Sequence[Word]) -> Word:
+    return tracer.apply(Kind.PACK, (tracer.join(*words),), (linear.outputs,), linear)[0]
 
 
 def _in_planes(trace: Trace, layout: Layout, blocks: int) -> Trace:
+    """`blocks` is the layout's number, or 1."""
+    is_full = blocks == layout.blocks
+    into = layout.pack if is_full else layout.pack_first
+    out_of = layout.pack.inverse if is_full else layout.unpack_first
     tracer = Tracer()
     inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
     tracer.step("Pack the state into bit planes")
-    packed = [pack(tracer, layout, words) for words in zip(*inputs, strict=True)]
+    packed = [pack(tracer, into, words) for words in zip(*inputs, strict=True)]
     new = dict(zip(trace.inputs, packed, strict=True))
     for op in trace.ops:
         results = _op_in_planes(tracer, layout, op, tuple(new[value] for value in op.args))
         new.update(zip(op.results, results, strict=True))
     tracer.step("Unpack the bit planes")
-    unpacked = [
-        tracer.apply(Kind.PACK, (new[value],), (new[value].bits,), layout.pack.inverse)[0]
-        for value in trace.outputs
-    ]
-    words = [word.split(layout.word_bits) for word in unpacked]
+    words = [pack(tracer, out_of, [new[value]]).split(layout.word_bits) for value in trace.outputs]
     return tracer.finish([word[block] for block in range(blocks) for word in words])
 
 

@@ -92,8 +92,8 @@ def first_colouring(problem: Problem, random: Random) -> list[int]:
                         registers[node] = register ^ half
             return registers
         worst = (members(clusters[i].own | clusters[i].other) for i, _ in evictions.most_common())
-        for nodes in islice((nodes for nodes in worst if not loners.issuperset(nodes)), breaking):
-            loners.update(nodes)
+        for group in islice((group for group in worst if not loners.issuperset(group)), breaking):
+            loners.update(group)
     raise TooFewRegistersError("too many values need the same few registers at once")
 
 

@@ -17,7 +17,7 @@ def count_moves(moves: tuple[tuple[int, int], ...]) -> int:
 
 
 def sequence(moves: Mapping[int, int], spare: Iterable[int]) -> list[Step]:
-    """`moves` maps dest to source. `spare` are registers that may be overwritten to break a cycle."""
+    """`moves` maps dest to source. `spare` registers may be overwritten to break a cycle."""
     pending = {dest: source for dest, source in moves.items() if dest != source}
     spare = [r for r in spare if r not in moves and r not in moves.values()]
     steps: list[Step] = []

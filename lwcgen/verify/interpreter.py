@@ -75,7 +75,7 @@ class Interpreter:
             elif word in TIMING:
                 statements.append((address, word, rest.replace(" ", "").split(",")))
                 address += 2 * TIMING[word].words
-            elif word and word[0] not in ".#":
+            elif word and word[0] not in ".#/":
                 raise VerificationError(f"the interpreter does not know the instruction {word!r}")
         start = len(self.tables) + len(self.tables) % 2
         self.flash_bytes = start + address

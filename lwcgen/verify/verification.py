@@ -7,7 +7,6 @@ from random import Random
 
 from lwcgen.ciphers import known_answers
 from lwcgen.compiler import Compiled
-from lwcgen.errors import InputError
 from lwcgen.job import Job
 from lwcgen.verify.checks import Checker, CheckFailedError, Tally
 from lwcgen.verify.interpreter import Interpreter
@@ -35,7 +34,6 @@ def verify(
     under_simavr: bool,
 ) -> Verification:
     """Raises unless every check passes. `assembly_for(key)` is the file that will be written."""
-    _require_room(job, compiled)
     checker, random = Checker(job, compiled, prefix), Random(1)
     published = [answer.key for answer in known_answers(job.cipher)]
     random_keys = [random.randbytes(len(key)) for _ in range(2)]
@@ -57,16 +55,6 @@ def verify(
             problem = f"takes {flash} bytes of flash, and {compiled.listing.flash} were predicted"
             raise CheckFailedError("predicted-cost", f"{prefix}.S", problem)
     return Verification(under_simavr, checker.tally)
-
-
-def _require_room(job: Job, compiled: Compiled) -> None:
-    chain = job.cipher.block.size if job.mode in ("cbc", "ctr") else 0
-    needed = compiled.ram + max(job.length + chain, job.cipher.key.size)
-    if needed > job.part.ram_bytes:
-        raise InputError(
-            f"{job.part.name} has {job.part.ram_bytes} B of RAM, and this build needs {needed} B "
-            "with its data. Choose a shorter --length, --keys flash or a larger --mcu."
-        )
 
 
 @contextmanager

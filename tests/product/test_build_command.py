@@ -96,6 +96,13 @@ def test_when_nothing_fits_the_budgets_shown_do(budget, tmp_path):
         assert json.loads(result.stdout)["flash"] <= int(flash)
 
 
+def test_round_keys_must_fit_in_ram_beside_the_data():
+    result = lwcgen(
+        "build", "speck", "--scenario", 1, "--length", 160, "--mcu", "attiny45", status=1
+    )
+    assert "together with its data" in result.stderr
+
+
 def test_a_key_changes_the_table_and_is_written_nowhere_else(tmp_path):
     usual = json.loads(lwcgen(*QUICK, "--json").stdout)
     output = lwcgen(*QUICK, "--key", KEY).output

@@ -57,17 +57,18 @@ class PlanLowering:
 
     def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:
         steps = self._steps_of(planned.body)
-        name = ", ".join(dict.fromkeys(step.name for step in steps))
+        names = list(dict.fromkeys(step.name for step in steps))
         content = self._content(planned.body)
         made = self._subroutines if content is None else e.module.shared
         identity = content or planned
         if identity not in made:
+            name = " to ".join(dict.fromkeys((names[0], names[-1])))
             sub = Emitter(e.module, e.module.unique_name(name), repeated=True)
             parameters = [list(e.module.variables(len(word))) for word in state]
             results = self.lower(sub, planned.body, [[*word] for word in parameters])
             flat = [variable for word in parameters for variable in word]
             made[identity] = sub.finish_subroutine(flat, registers_for(sub, _flat(results)))
-        e.begin(name)
+        e.begin(", ".join(names))
         returned = iter(e.call(made[identity], registers_for(e, _flat(state))))
         shape = steps[-1].shape
         return [[next(returned) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]

@@ -41,8 +41,11 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
         labels: dict[str, float] = {}
         for instr, after in zip(code, live.after[name], strict=True):
             if instr.role is Role.COPY:
-                kept = sum(after >> use & 1 for use in instr.uses) if len(instr.uses) <= 2 else 0
-                words, cycles = words + bool(kept), cycles + bool(kept) * instr.times
+                # A glued copy takes a product out of r1:r0 before the next one arrives.
+                is_real = instr.glued or (
+                    len(instr.uses) <= 2 and bool(after & bit_set(instr.uses))
+                )
+                words, cycles = words + is_real, cycles + is_real * instr.times
                 continue
             size, time = WORDS_AND_CYCLES[instr.name]
             # Two copies in a row may share a MOVW.

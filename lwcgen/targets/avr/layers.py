@@ -96,8 +96,9 @@ def _run_linear(e: Emitter, program: ByteProgram, inputs: Sequence[Var]) -> list
 def _packing_subroutine(e: Emitter, program: ByteProgram) -> Subroutine:
     module = e.module
     if program not in module.shared:
-        sub = Emitter(module, module.unique_name("transpose"))
-        sub.begin(f"Transpose the bits of {program.inputs} bytes")
+        sizes = f"{program.inputs} to {len(program.outputs)}"
+        sub = Emitter(module, module.unique_name(f"transpose {sizes}"))
+        sub.begin(f"Transpose bits, from {sizes} bytes")
         parameters = module.variables(program.inputs)
         results = _run_linear(sub, program, parameters)
         module.shared[program] = sub.finish_subroutine(parameters, results)

@@ -78,7 +78,8 @@ def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:
         (nibble + (left * (bits - 4) if bits > 4 else right * (4 - bits)), _by_nibbles),
     ]
     if e.module.idioms.multiply:
-        cycles.append((3.5 * size + size % 2 / 2, rotate_by_multiplying))
+        # It comes first to win ties: it is shorter, and may leave its result in any register.
+        cycles.insert(0, (3.5 * size + size % 2 / 2, rotate_by_multiplying))
     return min(cycles, key=lambda entry: entry[0])[1]
 
 

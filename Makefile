@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Debian and Ubuntu packages. Only the missing ones are installed, and they are named first.
+BUILD_PACKAGES := gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev python3-venv
+TEST_PACKAGES := iverilog
+MAIN_VARIANTS := prince led-128 rectangle-128 speck-64-128
+
+.PHONY: demo test lint setup test-setup generated check-wheel
+
+demo: setup
+	$(BIN)/lwcgen build prince --scenario 2 --require-simavr
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: test-setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+generated: setup
+	set -e; for cipher in $(MAIN_VARIANTS); do for scenario in 1 2; do \
+		$(BIN)/lwcgen build $$cipher --scenario $$scenario --require-simavr; done; done
+
+check-wheel: test-setup
+	scripts/check-wheel $(BIN)/python
+
+setup:
+	@scripts/install-system-packages $(BUILD_PACKAGES)
+	@$(MAKE) --no-print-directory --silent .venv/installed
+
+test-setup: setup
+	@scripts/install-system-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory --silent .venv/installed-dev
+
+.venv/installed: pyproject.toml
+	echo "Installing lwcgen and its Python dependencies into .venv"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	echo "Installing the test tools into .venv"
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
