@@ -59,6 +59,11 @@ class Job:
         asked = (self.mode, None if self.mode == "block" else self.length, self.keys)
         return next((number for number, meaning in SCENARIOS.items() if meaning == asked), None)
 
+    def times(self, part: str) -> bool:
+        """Whether a part's cycles count as speed. A key schedule runs once for many messages,
+        except in scenario 1, which is defined to time it."""
+        return part in self.directions or self.scenario == 1
+
     def function(self, direction: str) -> str:
         """The name, less the prefix, of the function that runs the cipher in `direction`."""
         if self.mode == "ctr":

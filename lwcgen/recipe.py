@@ -1,13 +1,15 @@
 """A recipe: every choice that lowering a job leaves open, as frozen data."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lwcgen.ir.plan import Structure
 from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.window import WindowForm
 
 KeyMasking = Literal["each", "alike", "overlapped"]
 
+SCHEDULE = "schedule"
 _STRUCTURES = ("structure", "schedule_structure")
 
 
@@ -19,25 +21,39 @@ class Recipe:
     key_masks: KeyMasking = "each"
     """Complements fold into each round key as suits it, or into all alike, which also lets round
     keys that share bytes be stored overlapped."""
+    constants_in_keys: bool = True
+    """If not, round keys that differ only by constants are stored once."""
     structure: Structure = field(default_factory=Structure)
     schedule_structure: Structure = field(default_factory=Structure)
+    schedule_window: WindowForm | None = None
+    """The key schedule's state slides along the round-key buffer, and needs few registers."""
     idioms: Idioms = field(default_factory=Idioms)
     chain_in_registers: bool = False
     """CBC decryption keeps the last ciphertext block in registers, rather than in the IV buffer."""
     parked: int = 0
     """How many of the mode's own bytes wait on the stack while the rounds run."""
 
+
+class Piece(NamedTuple):
+    """Parts of a build that are made together: the key schedule, encryption or decryption.
+
+    Parts in one piece share subroutines and tables. Pieces need only agree on the key store.
+    """
+
+    parts: tuple[str, ...]
+    recipe: Recipe
+
     def to_json(self) -> dict[str, Any]:
-        data = asdict(self)
+        data = {"parts": list(self.parts), **asdict(self.recipe)}
         for name in _STRUCTURES:
             data[name]["call_steps"] = sorted(data[name]["call_steps"])
         return data
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Recipe":
+    def from_json(cls, data: dict[str, Any]) -> "Piece":
         structures = {
             name: Structure(**data[name] | {"call_steps": frozenset(data[name]["call_steps"])})
             for name in _STRUCTURES
         }
         fields: dict[str, Any] = data | structures | {"idioms": Idioms(**data["idioms"])}
-        return cls(**fields)
+        return cls(tuple(fields.pop("parts")), Recipe(**fields))

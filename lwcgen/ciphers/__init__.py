@@ -5,14 +5,21 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from lwcgen.ciphers import led, prince, rectangle, speck
+from lwcgen.ciphers import led, prince, rectangle, simon, speck
 from lwcgen.errors import unknown_choice
 from lwcgen.ir.cipher import Cipher
 
 CIPHERS: dict[str, Cipher] = {
-    cipher.name: cipher for family in (prince, led, rectangle, speck) for cipher in family.VARIANTS
+    cipher.name: cipher
+    for family in (prince, led, rectangle, simon, speck)
+    for cipher in family.VARIANTS
 }
-_MAIN_VARIANTS = {"led": "led-128", "rectangle": "rectangle-128", "speck": "speck-64-128"}
+_MAIN_VARIANTS = {
+    "led": "led-128",
+    "rectangle": "rectangle-128",
+    "simon": "simon-64-128",
+    "speck": "speck-64-128",
+}
 
 
 class KnownAnswer(NamedTuple):

@@ -47,6 +47,19 @@ class Speck:
         return b.repeat(self.rounds, block, round_)
 
 
+SIZES = (
+    Speck(word_bits=16, key_words=4, rounds=22, alpha=7, beta=2),
+    Speck(word_bits=24, key_words=3, rounds=22),
+    Speck(word_bits=24, key_words=4, rounds=23),
+    Speck(word_bits=32, key_words=3, rounds=26),
+    Speck(word_bits=32, key_words=4, rounds=27),
+    Speck(word_bits=48, key_words=2, rounds=28),
+    Speck(word_bits=48, key_words=3, rounds=29),
+    Speck(word_bits=64, key_words=2, rounds=32),
+    Speck(word_bits=64, key_words=3, rounds=33),
+    Speck(word_bits=64, key_words=4, rounds=34),
+)
+
 VARIANTS = tuple(
     Cipher(
         f"speck-{2 * speck.word_bits}-{speck.key_words * speck.word_bits}",
@@ -58,5 +71,5 @@ VARIANTS = tuple(
         speck.decrypt,
         "Words are little-endian. The block is y, then x; the key is k0, l0, l1 and so on.",
     )
-    for speck in (Speck(word_bits=32, key_words=4, rounds=27),)
+    for speck in SIZES
 )

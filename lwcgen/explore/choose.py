@@ -1,31 +1,20 @@
-"""Allocates the most promising recipes for a budget, and keeps the best that really fits."""
+"""Finds the best build for a budget among a job's candidates, allocating as few as it can.
 
-from collections.abc import Callable, Mapping
+The answer is the best of a set that no budget changes, so more flash never gives slower code.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain, count
+from typing import NamedTuple
 
-from lwcgen.compiler import Compiled, Compiler
+from lwcgen.compiler import Compiler
 from lwcgen.errors import NothingFitsError
-from lwcgen.explore.front import Cost, Estimator, estimated_front
-from lwcgen.explore.space import neighbours, refinements, with_fewer_registers
+from lwcgen.explore.bounds import Bounds
+from lwcgen.explore.candidates import Candidate, Family, add_schedules, families
+from lwcgen.explore.cost import SCORES, Cost, covers, pareto
 from lwcgen.job import Budget
-from lwcgen.recipe import Recipe
+from lwcgen.recipe import SCHEDULE, Piece
 from lwcgen.regalloc.code import TooFewRegistersError
-
-_QUICK_EFFORT = 1200
-_FULL_EFFORT = 14_000
-_LEADERS = 2
-_TRIES_IN_A_ROW = 10
-_INSTRUCTIONS_TO_ALLOCATE = 15_000
-_CROWDED = 1.02
-
-_SCORES: dict[str, Callable[[Cost], tuple[int, ...]]] = {
-    "speed": lambda cost: (cost.cycles, cost.flash, cost.ram),
-    "size": lambda cost: (cost.flash, cost.ram, cost.cycles),
-    "balanced": lambda cost: (cost.cycles * (cost.flash + 2 * cost.ram), cost.cycles),
-    "ram": lambda cost: (cost.ram, cost.flash, cost.cycles),
-}
 
 
 @dataclass(frozen=True)
@@ -37,112 +26,129 @@ class _Aim:
     def allows(self, cost: Cost) -> bool:
         return cost.flash <= self.flash and cost.ram <= self.ram
 
-    def score(self, cost: Cost) -> tuple[int, ...]:
-        return _SCORES[self.goal](cost)
 
-    def ranked(self, costs: Mapping[Recipe, Cost]) -> list[Recipe]:
-        fitting = (recipe for recipe, cost in costs.items() if self.allows(cost))
-        return sorted(fitting, key=lambda recipe: self.score(costs[recipe]))
+class Choice(NamedTuple):
+    cost: Cost
+    candidates: tuple[Candidate, ...] = ()
 
-    def best_of(self, builds: list[Compiled]) -> Compiled | None:
-        fitting = (build for build in builds if self.allows(cost_of(build)))
-        return min(fitting, key=lambda build: self.score(cost_of(build)), default=None)
+    @property
+    def pieces(self) -> list[Piece]:
+        return [candidate.piece for candidate in self.candidates]
 
 
-def cost_of(compiled: Compiled) -> Cost:
-    return Cost(compiled.listing.flash, compiled.ram, sum(compiled.listing.cycles.values()))
+class Chooser:
+    """What it learns for one budget serves the next."""
 
+    def __init__(self, compiler: Compiler) -> None:
+        self.compiler = compiler
+        self._bounds = Bounds(compiler)
+        self._families = families(self._bounds)
 
-def choose(compiler: Compiler, budget: Budget) -> Compiled:
-    estimator = Estimator(compiler)
-    front = estimated_front(estimator)
+    def choose(self, budget: Budget) -> Choice:
+        if choice := self._best(self._aim(budget)):
+            return choice
+        raise self._nothing_fits(budget)
 
-    @cache
-    def build(recipe: Recipe, effort: int) -> Compiled | None:
-        try:
-            return compiler.compile(recipe, effort)
-        except TooFewRegistersError:
-            return None
+    def front(self, budget: Budget) -> Iterator[Choice]:
+        """From the fastest build that fits to the smallest. Each is smaller, and slower."""
+        aim = replace(self._aim(budget), goal="speed-then-size")
+        choice = self._best(aim)
+        if choice is None:
+            raise self._nothing_fits(budget)
+        while choice:
+            yield choice
+            choice = self._best(replace(aim, flash=choice.cost.flash - 1))
 
-    job = compiler.job
-    aim = _Aim(budget.flash, min(budget.ram, job.spare_ram), budget.goal)
-    if best := _Search(estimator, build, aim).run(front):
-        return best
-    # These two do not depend on the budget, so a budget suggested below is sure to be met.
-    aims = (_Aim(job.part.flash_bytes, job.spare_ram, goal) for goal in ("size", "ram"))
-    extremes = [found for each in aims if (found := _Search(estimator, build, each).run(front))]
-    if best := aim.best_of(extremes):
-        return best
-    nearest = [
-        f"\n  --max-flash {cost.flash} --max-ram {cost.ram}  ({cost.cycles:,} cycles)"
-        for cost in sorted(set(map(cost_of, extremes)))
-    ]
-    if not nearest:
-        raise NothingFitsError(
-            f"no build of {job.cipher.name} fits {job.part.name} together with its data. "
-            "Choose a larger --mcu, a shorter --length or --keys flash."
-        )
-    raise NothingFitsError(
-        f"no build of {job.cipher.name} fits in {budget.flash} B of flash and {budget.ram} B of "
-        f"RAM. The nearest that do:{''.join(nearest)}"
-    )
+    def _aim(self, budget: Budget) -> _Aim:
+        return _Aim(budget.flash, min(budget.ram, self.compiler.job.spare_ram), budget.goal)
 
+    def _best(self, aim: _Aim) -> Choice | None:
+        """Takes what looks best, and learns its true cost, until what looks best is true."""
+        score = SCORES[aim.goal]
 
-class _Search:
-    def __init__(
-        self, estimator: Estimator, build: Callable[[Recipe, int], Compiled | None], aim: _Aim
-    ) -> None:
-        self.estimator = estimator
-        self.build = build
-        self.aim = aim
-        self.tried: set[Recipe] = set()
-        self.costs: dict[Recipe, Cost] = {}
-        self.instructions = 0
+        def best_of(family: Family) -> Choice | None:
+            return min(self._choices(family, aim.allows), key=lambda c: score(c.cost), default=None)
 
-    def run(self, front: Mapping[Recipe, Cost]) -> Compiled | None:
-        # More effort or a small change may shorten the code, so a little too long may still lead.
-        roomier = replace(self.aim, flash=self.aim.flash + self.aim.flash // 30)
-        candidates, explored = front, set()
+        leaders = list(map(best_of, self._families))
         while True:
-            self._try_in_turn(candidates)
-            leaders = [*chain(*(aim.ranked(self.costs)[:_LEADERS] for aim in (self.aim, roomier)))]
-            leader = next((recipe for recipe in leaders if recipe not in explored), None)
-            if leader is None or self.instructions > _INSTRUCTIONS_TO_ALLOCATE:
-                break
-            # The front was drawn from estimates, so it may have passed over the real best.
-            explored.add(leader)
-            candidates = self._around(leader)
-        efforts = (_QUICK_EFFORT, _FULL_EFFORT)
-        builds = (self.build(recipe, effort) for recipe in leaders for effort in efforts)
-        return self.aim.best_of([build for build in builds if build])
+            ranked = [(score(choice.cost), n, choice) for n, choice in enumerate(leaders) if choice]
+            if not ranked:
+                return None
+            _, number, choice = min(ranked)
+            family = self._families[number]
+            unsure = [candidate for candidate in choice.candidates if not candidate.is_exact]
+            if self._lacks_schedules(family):
+                add_schedules(self._bounds, family)
+            elif unsure:
+                self._allocate(family, min(unsure, key=lambda candidate: candidate.cost.flash))
+            else:
+                return choice
+            leaders[number] = best_of(family)
 
-    def _around(self, leader: Recipe) -> dict[Recipe, Cost]:
-        """Estimates for recipes much like `leader`, which will need about as many more copies."""
-        compiler = self.estimator.compiler
-        costs = self._estimates(
-            leader, *refinements(compiler, leader), *neighbours(compiler, leader)
+    def _lacks_schedules(self, family: Family) -> bool:
+        return SCHEDULE in self.compiler.parts and (SCHEDULE,) not in family.pieces
+
+    def _choices(self, family: Family, allows: Callable[[Cost], bool]) -> list[Choice]:
+        """Every unbeaten way to cover the parts with the family's pieces."""
+        parts = self.compiler.parts
+        covering: list[list[Choice]] = [[Choice(Cost())], *([] for _ in parts)]
+        if self._lacks_schedules(family) and (
+            store := self.compiler.store_in_ram(family.recipes[0])
+        ):
+            covering[1].append(Choice(Cost(round_key_bytes=store.size)))
+        for start in range(len(parts)):
+            before = pareto(covering[start], lambda choice: choice.cost)
+            for end in range(start + 1, len(parts) + 1):
+                fitting = (c for c in family.pieces.get(parts[start:end], ()) if allows(c.cost))
+                covering[end] += [
+                    Choice(cost, (*choice.candidates, candidate))
+                    for candidate in pareto(fitting, lambda candidate: candidate.cost)
+                    for choice in before
+                    if allows(cost := choice.cost.plus(candidate.cost))
+                ]
+        return covering[-1]
+
+    def _allocate(self, family: Family, candidate: Candidate) -> None:
+        compiler, piece = self.compiler, candidate.piece
+        try:
+            listing = compiler.listing(compiler.lower(piece))
+        except TooFewRegistersError:
+            family.pieces[piece.parts].remove(candidate)
+            return
+        by_part = zip(piece.parts, listing.cycles.values(), strict=True)
+        cycles = sum(count for part, count in by_part if compiler.job.times(part))
+        cost = Cost(
+            listing.flash,
+            candidate.cost.round_key_bytes,
+            max(listing.stack.values()),
+            cycles,
+            sum(listing.cycles.values()) - cycles,
         )
-        unseen = (self.costs[leader].flash - costs[leader].flash) * 3 // 4
-        return {recipe: cost._replace(flash=cost.flash + unseen) for recipe, cost in costs.items()}
+        if not covers(candidate.cost, cost):
+            # Beating its bound, it could be found under one budget and missed under a larger one.
+            family.pieces[piece.parts].remove(candidate)
+        candidate.cost, candidate.is_exact = cost, True
 
-    def _try_in_turn(self, estimates: Mapping[Recipe, Cost]) -> None:
-        """Allocates a few in order of estimate, while they promise more than has been had."""
-        aim, estimates = self.aim, dict(estimates)
-        for tries in count():
-            recipe = next((r for r in aim.ranked(estimates) if r not in self.tried), None)
-            if recipe is None:
-                return
-            for best in aim.ranked(self.costs)[:1]:
-                is_beaten = aim.score(estimates[recipe]) >= aim.score(self.costs[best])
-                if is_beaten or tries >= _TRIES_IN_A_ROW:
-                    return
-            self.tried.add(recipe)
-            if built := self.build(recipe, _QUICK_EFFORT):
-                self.costs[recipe] = cost_of(built)
-                self.instructions += sum(map(len, built.listing.routines.values()))
-            if not built or self.costs[recipe].cycles > estimates[recipe].cycles * _CROWDED:
-                # Its estimate may have pushed the recipes that do find registers off the front.
-                estimates |= self._estimates(*with_fewer_registers(recipe))
-
-    def _estimates(self, *recipes: Recipe) -> dict[Recipe, Cost]:
-        return {recipe: cost for recipe in recipes if (cost := self.estimator.cost(recipe))}
+    def _nothing_fits(self, budget: Budget) -> NothingFitsError:
+        job = self.compiler.job
+        asked, anything = self._aim(budget), _Aim(job.part.flash_bytes, job.spare_ram, "size")
+        aims = (
+            replace(anything, ram=asked.ram),
+            replace(anything, flash=asked.flash, goal="ram"),
+        )
+        found = [choice for aim in aims if (choice := self._best(aim))]
+        extremes = (anything, replace(anything, goal="ram"))
+        found = found or [choice for aim in extremes if (choice := self._best(aim))]
+        if not found:
+            return NothingFitsError(
+                f"no build of {job.cipher.name} fits {job.part.name} together with its data. "
+                "Choose a larger --mcu, a shorter --length or --keys flash."
+            )
+        nearest = [
+            f"\n  --max-flash {cost.flash} --max-ram {cost.ram}  ({cost.cycles:,} cycles)"
+            for cost in sorted({choice.cost for choice in found})
+        ]
+        return NothingFitsError(
+            f"no build of {job.cipher.name} fits in {budget.flash} B of flash and {budget.ram} B "
+            f"of RAM. The nearest that do:{''.join(nearest)}"
+        )

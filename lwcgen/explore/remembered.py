@@ -8,10 +8,10 @@ from pathlib import Path
 
 import lwcgen
 from lwcgen.compiler import Compiled, Compiler
-from lwcgen.explore.choose import choose
+from lwcgen.explore.choose import Chooser
 from lwcgen.files import cache_directory, replace_files
 from lwcgen.job import Budget, Job
-from lwcgen.recipe import Recipe
+from lwcgen.recipe import Piece
 
 
 def best_build(job: Job, budget: Budget) -> Compiled:
@@ -22,12 +22,11 @@ def best_build(job: Job, budget: Budget) -> Compiled:
     compiler = Compiler(job)
     with suppress(OSError, ValueError, LookupError, TypeError):  # Missing or damaged: search.
         stored = json.loads(path.read_text(encoding="utf-8"))
-        return compiler.compile(Recipe.from_json(stored["recipe"]), stored["effort"])
-    compiled = choose(compiler, budget)
-    choice = {"recipe": compiled.recipe.to_json(), "effort": compiled.effort}
+        return compiler.compile([Piece.from_json(piece) for piece in stored["pieces"]])
+    pieces = Chooser(compiler).choose(budget).pieces
     with suppress(OSError):
-        replace_files({path: json.dumps(choice)})
-    return compiled
+        replace_files({path: json.dumps({"pieces": [piece.to_json() for piece in pieces]})})
+    return compiler.compile(pieces)
 
 
 @cache

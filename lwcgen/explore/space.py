@@ -2,50 +2,54 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from itertools import product
+from typing import Any, TypeVar, get_args
 
-from lwcgen.compiler import SCHEDULE, Compiler
+from lwcgen.compiler import Compiler
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
-from lwcgen.recipe import Recipe
+from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.window import WindowForm
 
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 
-_UNROLLINGS = (1, 2, 3, 4, 6, 8, FULLY)
+_UNROLLINGS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 14, 18, FULLY)
+_SCHEDULE_UNROLLINGS = (1, 2, 3, 4, FULLY)
 _PARKED = (0, 2, 5)
-_LAYERS = {Kind.COLUMNS, Kind.LINEAR}
+_LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR}
 
 
 def starting_points(compiler: Compiler) -> Iterator[Recipe]:
     """For each kernel: small, fast and sparing of registers, so that some recipe is feasible."""
-    masking: Any = "overlapped" if compiler.shared_key_bytes else "each"
-    for kernel in compiler.kernels:
-        small = Recipe(kernel, key_masks=masking, idioms=Idioms(call_packing=True))
+    job, words = compiler.job, compiler.words
+    masking: Any = "overlapped" if words.shared_key_bytes else "each"
+    for name, kernel in words.kernels.items():
+        if all(words.lanes(name, direction) < kernel.blocks for direction in job.directions):
+            continue
+        small = Recipe(name, key_masks=masking, idioms=Idioms(call_packing=True))
         called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
-        unrolled = Structure(unroll=FULLY, call_rounds="repeated")
-        fast = [Recipe(kernel, structure=unrolled)]
-        if any(op.kind is Kind.CONST for op in compiler.traces["encrypt"].ops):
+        recipes = [small, called, Recipe(name, structure=Structure(FULLY, call_rounds="repeated"))]
+        if any(op.kind is Kind.CONST for op in words.traces.encrypt.ops):
             flat = Structure(FULLY, FULLY, call_rounds="between-constants")
-            fast.append(replace(small, structure=flat))
-        for recipe in (small, called, *fast):
+            recipes.append(replace(small, structure=flat))
+        if words.window and SCHEDULE in compiler.parts:
+            recipes.append(replace(small, structure=Structure(call_rounds="with-operands")))
+        for recipe in recipes:
             yield recipe
-            if compiler.job.blocks > 1:
-                yield replace(
-                    recipe, parked=_PARKED[-1], idioms=replace(recipe.idioms, hold_constants=False)
-                )
+            sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
+            yield replace(recipe, parked=_PARKED[-1], idioms=sparing)
 
 
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
-    job, structure = compiler.job, recipe.structure
-    steps = [step for part in job.directions for step in compiler.steps(recipe, part)[0].steps]
+    job, words, structure = compiler.job, compiler.words, recipe.structure
+    steps = [step for part in job.directions for step in words.steps(recipe, part).steps]
     kinds = {step.name: step.shape.kinds for step in steps}
     used = frozenset().union(*kinds.values())
 
     layers = [name for name in kinds if kinds[name] & _LAYERS]
     structures = _vary(
         structure,
-        unroll=_UNROLLINGS,
         inner_unroll=(1, 2, FULLY),
         leftover=("jump-in", "before", "after"),
         call_rounds=("none", "repeated", "all") if layers else (),
@@ -58,33 +62,53 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         skip_constants=(True, False) if Kind.CONST in used else (),
         call_packing=(True, False) if Kind.PACK in used else (),
     )
-    schedules = _vary(recipe.schedule_structure, unroll=_UNROLLINGS, leftover=("jump-in", "after"))
-    maskings = ["each", "alike"] if layers else []
+    maskings = ["each", "alike"] if Kind.COLUMNS in used else []
     yield from _vary(
         recipe,
         structure=list(structures),
         idioms=list(idioms),
-        key_masks=maskings + ["overlapped"] * bool(compiler.shared_key_bytes),
-        schedule_structure=list(schedules) if SCHEDULE in compiler.parts else (),
+        key_masks=maskings + ["overlapped"] * bool(words.shared_key_bytes),
+        constants_in_keys=(True, False) if words.can_unfold_keys else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
         parked=_PARKED,
     )
 
 
+def growths(recipe: Recipe) -> Iterator[Recipe]:
+    return _vary(recipe, structure=list(_vary(recipe.structure, unroll=_UNROLLINGS)))
+
+
 def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     """Variants that trade instructions for copies, which only allocation can judge."""
-    steps = compiler.steps(recipe, compiler.job.directions[0])[0].steps
+    steps = compiler.words.steps(recipe, compiler.job.directions[0]).steps
     is_linear = any(Kind.LINEAR in step.shape.kinds for step in steps)
-    for circuits in range(len(compiler.circuits(recipe.key_masks))):
-        for in_place in (True, False) if is_linear else (True,):
-            idioms = replace(recipe.idioms, linear_in_place=in_place)
-            yield replace(recipe, circuits=circuits, idioms=idioms)
+    idioms = _vary(recipe.idioms, linear_in_place=(True, False) if is_linear else ())
+    return _vary(recipe, circuits=range(len(compiler.words.circuits(recipe))), idioms=list(idioms))
 
 
-def with_fewer_registers(recipe: Recipe) -> Iterator[Recipe]:
-    idioms = _vary(recipe.idioms, hold_constants=(False,), multiply=(False,))
-    more_parked = [count for count in _PARKED if count > recipe.parked]
-    yield from _vary(recipe, idioms=list(idioms), chain_in_registers=(False,), parked=more_parked)
+def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    """The ways to fill the key store of `recipe`."""
+    recipe = as_seen_by(recipe, SCHEDULE)
+    kinds = {op.kind for op in compiler.words.traces.schedule.ops}
+    either = (True, False)
+    for multiply, hold, compute, call in product(
+        either if Kind.ROTATE in kinds else (False,),
+        either,
+        either if compiler.words.window else (False,),
+        either if compiler.words.kernels[recipe.kernel].layout else (False,),
+    ):
+        idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
+        for unroll in _SCHEDULE_UNROLLINGS if hold else (1,):
+            yield replace(recipe, idioms=idioms, schedule_structure=Structure(unroll))
+        for form in get_args(WindowForm) if compiler.words.window else ():
+            yield replace(recipe, idioms=idioms, schedule_window=form)
+
+
+def sharing_its_code(recipe: Recipe) -> Recipe:
+    """With the key schedule most likely to call the subroutines of `recipe`."""
+    if recipe.structure.call_rounds != "with-operands":
+        return recipe
+    return replace(recipe, schedule_structure=Structure(call_rounds="with-operands"))
 
 
 def as_seen_by(recipe: Recipe, part: str) -> Recipe:

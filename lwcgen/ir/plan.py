@@ -1,7 +1,7 @@
 """Finds loops and subroutines in a sequence of steps, as a Structure asks for them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
@@ -22,9 +22,9 @@ class Structure:
     inner_unroll: int = 1
     leftover: Literal["after", "before", "jump-in"] = "jump-in"
     """Steps that do not fill a turn follow the loop, precede it, or run in it after a jump."""
-    call_rounds: Literal["none", "repeated", "all", "between-constants"] = "none"
-    """Which stretches between key additions become subroutines. The last choice cuts them at
-    constants too, which then become immediates in the caller."""
+    call_rounds: Literal["none", "repeated", "all", "between-constants", "with-operands"] = "none"
+    """Which stretches between key additions become subroutines. The last two choices cut them at
+    constants too. With the last, the caller loads keys and constants and passes them in."""
     call_steps: frozenset[str] = frozenset()
     """Steps that become subroutines, by name."""
 
@@ -44,6 +44,8 @@ class Loop:
     turns: int
     head: list["Node"]
     tail: list["Node"]
+    tests: list[int] = field(default_factory=list)
+    """The step that comes next, each time the loop decides whether to go on."""
 
 
 @dataclass(eq=False)
@@ -78,6 +80,18 @@ def static_length(nodes: Sequence[Node]) -> int:
     return sum(run.length for run in set(runs_in(nodes)))
 
 
+def outline(nodes: Sequence[Node]) -> Hashable:
+    """Equal for plans of the same steps that give the same code."""
+    return tuple(
+        (node.length, node.starts[0])
+        if isinstance(node, Run)
+        else (node.turns, outline(node.head), outline(node.tail))
+        if isinstance(node, Loop)
+        else (outline(node.body),)
+        for node in nodes
+    )
+
+
 class _Planner:
     """Steps are tokens from 0 up, one for each shape; subroutines are tokens below 0."""
 
@@ -91,13 +105,13 @@ class _Planner:
         shapes: dict[Shape, int] = {}
         stretches = []
         cut_at = {Kind.KEY, Kind.STORE_KEY, Kind.PACK}
-        if self.structure.call_rounds == "between-constants":
+        if self.structure.call_rounds in ("between-constants", "with-operands"):
             cut_at.add(Kind.CONST)
         for between_keys, steps in groupby(self.steps, lambda step: not step.shape.kinds & cut_at):
             tokens = []
             for step in steps:
                 token = shapes.setdefault(step.shape, len(shapes))
-                called = between_keys and step.name in self.structure.call_steps
+                called = step.name in self.structure.call_steps
                 tokens.append(self._call((token,)) if called else token)
             stretches.append((between_keys, tuple(tokens)))
 
@@ -183,7 +197,7 @@ def _note_starts(nodes: Sequence[Node], position: int) -> int:
         elif isinstance(node, Subroutine):
             position = _note_starts(node.body, position)
         else:
-            for _ in range(node.turns - 1):
-                position = _note_starts(node.head + node.tail, position)
-            position = _note_starts(node.head, position)
+            for turn in range(node.turns):
+                position = _note_starts(node.tail + node.head if turn else node.head, position)
+                node.tests.append(position)
     return position

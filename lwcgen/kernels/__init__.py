@@ -5,7 +5,7 @@ from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.trace import Trace
 from lwcgen.kernels import led, prince, rectangle
-from lwcgen.kernels.kernel import MODEL, Kernel, sliced
+from lwcgen.kernels.kernel import MODEL, MODEL_TWICE, Kernel, sliced
 from lwcgen.kernels.layout import Layout
 
 _KERNELS = {
@@ -30,7 +30,7 @@ def kernels_for(cipher: Cipher, rounds: Trace) -> tuple[Kernel, ...]:
         return kernels
     cells = next((op for op in rounds.ops if op.kind is Kind.CELLS), None)
     if cells is None:
-        return (MODEL,)
+        return (MODEL, MODEL_TWICE)
     cell_bits = cells.attribute.sbox.inputs
     layout = Layout(1, cipher.block.word_bits, cell_bits, lambda _, cell: divmod(cell, 8))
     return (sliced(MODEL.name, "the model's cells in bit planes, with no kernel", layout),)

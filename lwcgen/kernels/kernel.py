@@ -15,8 +15,16 @@ class Kernel:
     """None keeps the model's words as they are, one set for each block."""
     fuses_linear_steps: bool = False
 
+    @property
+    def looks_up(self) -> bool:
+        """Whether its S-boxes are tables, which secrets then index."""
+        return bool(self.layout and self.layout.keeps_cells)
+
 
 MODEL = Kernel("model", "the model's own words, with no kernel")
+MODEL_TWICE = Kernel(
+    "side-by-side", "the model's own words, for two blocks that share key loads", 2
+)
 
 
 def sliced(name: str, summary: str, layout: Layout, fuses_linear_steps: bool = False) -> Kernel:

@@ -1,7 +1,7 @@
 """How round keys are kept: packed in the kernel's layout, masked, and overlapping if they can."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
 from random import Random
@@ -12,6 +12,7 @@ from lwcgen.ir.operations import KeyWord, Kind
 from lwcgen.ir.trace import Trace, Tracer
 from lwcgen.ir.words import Word
 from lwcgen.kernels.complements import KeyMasks
+from lwcgen.kernels.key_forms import Keyed, Origin, without_constant
 from lwcgen.kernels.layout import Layout
 from lwcgen.kernels.slicing import pack
 
@@ -29,13 +30,15 @@ class Place(NamedTuple):
 class StoredByte(NamedTuple):
     """Names a byte of the store without giving its value, so that no code can depend on the key."""
 
-    key: int
+    origin: Origin
     place: Place
     mask: int
     layout: Layout | None
 
     def value(self, round_keys: KeyValues) -> int:
-        word = round_keys[self.key][self.place.word] ^ self.mask
+        key, mask, linear = self.origin
+        word = round_keys[key][self.place.word] ^ mask
+        word = (linear(word) if linear else word) ^ self.mask
         return (self.layout.spread(word) if self.layout else word) >> 8 * self.place.byte & 0xFF
 
 
@@ -43,13 +46,31 @@ class StoredByte(NamedTuple):
 class KeyStore:
     places: tuple[tuple[Place, ...], ...]
     """For each round key, its bytes in the order they are stored."""
+    origins: tuple[Origin, ...]
     masks: KeyMasks
     layout: Layout | None
     overlap: int = 0
     """How many bytes at the end of each round key are also the start of the next."""
 
     def byte(self, key: int, place: Place) -> StoredByte:
-        return StoredByte(key, place, self.masks.get(KeyWord(key, place.word), 0), self.layout)
+        mask = self.masks.get(KeyWord(key, place.word), 0)
+        return StoredByte(self.origins[key], place, mask, self.layout)
+
+    @cached_property
+    def identity(self) -> Hashable:
+        """Equal for stores with equal contents."""
+        masks = frozenset((word, mask) for word, mask in self.masks.items() if mask)
+        return self.places, self.origins, masks, self.layout, self.overlap
+
+    @property
+    def is_reread(self) -> bool:
+        """Whether some key stands for several of the model's."""
+        return any(origin.key != key for key, origin in enumerate(self.origins))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds just the model's round keys, one after another."""
+        return not (self.layout or self.overlap or self.is_reread or any(self.masks.values()))
 
     @cached_property
     def addresses(self) -> list[int]:
@@ -71,8 +92,8 @@ class KeyStore:
         )
 
 
-def plain_store(schedule: Trace, masks: KeyMasks, layout: Layout | None) -> KeyStore:
-    copies = layout.blocks if layout else 1
+def plain_store(keyed: Keyed, masks: KeyMasks, layout: Layout | None) -> KeyStore:
+    schedule, copies = keyed.traces.schedule, layout.blocks if layout else 1
     places = tuple(
         tuple(
             Place(word, byte)
@@ -82,7 +103,7 @@ def plain_store(schedule: Trace, masks: KeyMasks, layout: Layout | None) -> KeyS
         for op in schedule.ops
         if op.kind is Kind.STORE_KEY
     )
-    return KeyStore(places, masks, layout)
+    return KeyStore(places, keyed.origins, masks, layout)
 
 
 def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:
@@ -122,7 +143,7 @@ def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:
     kept = {a: b for a, b in shared.items() if all(mask(k, a) == mask(k - 1, b) for k in keys)}
     own = (place for place in store.places[0] if place not in {*kept, *kept.values()})
     order = (*kept, *own, *kept.values())
-    return KeyStore((order,) * len(store.places), store.masks, store.layout, len(kept))
+    return replace(store, places=(order,) * len(store.places), overlap=len(kept))
 
 
 def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
@@ -132,7 +153,7 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
     packed: dict[int, Word] = {}
     # Packing is linear, so key ^ constant needs only the key packed, and that once for a loop.
     parts = {
-        value: _without_constant(schedule, value)
+        value: without_constant(schedule, value)
         for op in schedule.ops
         if op.kind is Kind.STORE_KEY
         for value in op.args
@@ -156,7 +177,7 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
         if op.kind is Kind.ENTER and layout:
             for base in dict.fromkeys(bases):
                 if base in new and base not in packed and bases.count(base) > 1:
-                    tracer.step("Pack the key into bit planes")
+                    tracer.step(f"Pack the key into {layout.noun}")
                     packed[base] = pack(tracer, layout.pack, [new[base]] * layout.blocks)
         if op.kind is Kind.STORE_KEY:
             args = [stored(op.attribute, word, value) for word, value in enumerate(op.args)]
@@ -164,11 +185,3 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
             args = [new[value] for value in op.args]
         new.update(zip(op.results, tracer.copy(schedule, op, args), strict=True))
     return tracer.finish(())
-
-
-def _without_constant(trace: Trace, value: int) -> tuple[int, int]:
-    if trace.made_by(value, Kind.XOR):
-        base, other = trace.maker[value].args
-        if trace.made_by(other, Kind.CONST):
-            return base, trace.maker[other].attribute
-    return value, 0

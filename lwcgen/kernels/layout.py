@@ -19,6 +19,12 @@ class Layout:
     word_bits: int
     cell_bits: int
     place: Callable[[int, int], tuple[int, int]]
+    keeps_cells: bool = False
+    """No planes: each cell stays whole, for a table. Its place is (byte, cell of that byte)."""
+
+    @property
+    def noun(self) -> str:
+        return "rows of cells" if self.keeps_cells else "bit planes"
 
     @property
     def plane_bits(self) -> int:
@@ -31,7 +37,13 @@ class Layout:
         for block in range(self.blocks):
             for bit in range(self.word_bits):
                 byte, position = self.place(block, (self.word_bits - 1 - bit) // self.cell_bits)
-                columns.append(1 << bit % self.cell_bits * self.plane_bits + 8 * byte + position)
+                z = bit % self.cell_bits
+                rest = (
+                    position * self.cell_bits + z
+                    if self.keeps_cells
+                    else z * self.plane_bits + position
+                )
+                columns.append(1 << 8 * byte + rest)
         return Linear(tuple(columns), len(columns))
 
     @cached_property

@@ -17,6 +17,8 @@ from lwcgen.kernels import kernels_of
 from lwcgen.kernels.slicing import apply_kernel
 from lwcgen.linear_search import catalogue
 from lwcgen.linear_search.beam import search_moves
+from lwcgen.linear_search.direct import direct_program
+from lwcgen.linear_search.masked_search import is_masked_xor, search_masked
 from lwcgen.linear_search.parts import split
 from lwcgen.linear_search.program import ByteProgram
 from lwcgen.linear_search.xor_search import is_plain_xor, search_xors
@@ -37,6 +39,8 @@ def wanted_programs() -> dict[str, tuple[Linear, bool]]:
                     in_round = op.kind is Kind.LINEAR
                     for index, part in enumerate(split(op.attribute, in_round)):
                         name = f"{cipher.name.split('-')[0]}/{kernel.name}/{step}/{index}"
+                        if direct_program(part.linear).cost <= 1:
+                            continue
                         if len(part.inputs) > 1:
                             names.setdefault((part.linear, False), name)
                         if len(part.inputs) > 2 and in_round:
@@ -45,10 +49,11 @@ def wanted_programs() -> dict[str, tuple[Linear, bool]]:
 
 
 def search(linear: Linear, in_place: bool, effort: int, seed: int) -> ByteProgram | None:
-    """`effort` is the number of windows for plain XORs, and the beam's width otherwise."""
-    program = (search_xors if is_plain_xor(linear) else search_moves)(
-        linear, in_place, effort, seed
-    )
+    """`effort` counts windows for plain XORs, factorings for masked ones, or the beam's width."""
+    method = search_xors if is_plain_xor(linear) else search_moves
+    if not is_plain_xor(linear) and is_masked_xor(linear):
+        method = search_masked
+    program = method(linear, in_place, effort, seed)
     if program and program.linear != linear:
         raise AssertionError("the search found a program for another map")
     return program

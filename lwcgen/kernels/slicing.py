@@ -16,6 +16,8 @@ def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
     """The result takes and gives the words of `blocks` blocks, one block after another."""
     if kernel.fuses_linear_steps:
         trace = _fuse_linear_steps(trace)
+    if kernel.looks_up:
+        trace = _fuse_indexes(trace)
     if kernel.layout:
         return _in_planes(trace, kernel.layout, blocks)
     return _side_by_side(trace, blocks) if blocks > 1 else trace
@@ -32,13 +34,13 @@ def _in_planes(trace: Trace, layout: Layout, blocks: int) -> Trace:
     out_of = layout.pack.inverse if is_full else layout.unpack_first
     tracer = Tracer()
     inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
-    tracer.step("Pack the state into bit planes")
+    tracer.step(f"Pack the state into {layout.noun}")
     packed = [pack(tracer, into, words) for words in zip(*inputs, strict=True)]
     new = dict(zip(trace.inputs, packed, strict=True))
     for op in trace.ops:
         results = _op_in_planes(tracer, layout, op, tuple(new[value] for value in op.args))
         new.update(zip(op.results, results, strict=True))
-    tracer.step("Unpack the bit planes")
+    tracer.step(f"Unpack the {layout.noun}")
     words = [pack(tracer, out_of, [new[value]]).split(layout.word_bits) for value in trace.outputs]
     return tracer.finish([word[block] for block in range(blocks) for word in words])
 
@@ -53,6 +55,8 @@ def _op_in_planes(tracer: Tracer, layout: Layout, op: Op, args: Words) -> Words:
         case Kind.ROTATE | Kind.SHIFT:
             moved = Linear.of(partial(_move_bits, op, layout.word_bits), layout.word_bits)
             return (args[0].transform(conjugate(layout, moved)),)
+        case Kind.CELLS if layout.keeps_cells:
+            return (args[0].substitute(op.attribute.sbox),)
         case Kind.CELLS:
             planes = args[0].split(layout.plane_bits)
             substitution = op.attribute._replace(width=layout.plane_bits)
@@ -85,6 +89,22 @@ def _side_by_side(trace: Trace, blocks: int) -> Trace:
                 computed[args] = tracer.copy(trace, op, args)
             new.update(zip(op.results, computed[args], strict=True))
     return tracer.finish([new[value] for new in lanes for value in trace.outputs])
+
+
+def _fuse_indexes(trace: Trace) -> Trace:
+    """Joins each S-box step to an XOR just before it, which can then be made in the index."""
+    ops: list[Op] = []
+    for op in trace.ops:
+        # A loop's marks would keep the steps apart. They only order a state of several words.
+        if op.kind in MARKS - {Kind.STEP} and len(op.args) == 1:
+            continue
+        ops.append(op)
+        if [last.kind for last in ops[-3:]] == [Kind.XOR, Kind.STEP, Kind.CELLS]:
+            sbox_step = ops.pop(-2)
+            first = max(n for n, earlier in enumerate(ops) if earlier.kind is Kind.STEP)
+            name = f"{ops[first].attribute}; {sbox_step.attribute}"
+            ops[first] = ops[first]._replace(attribute=name)
+    return Trace(trace.inputs, tuple(ops), trace.outputs, trace.bits)
 
 
 def _fuse_linear_steps(trace: Trace) -> Trace:

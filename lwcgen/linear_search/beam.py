@@ -9,8 +9,8 @@ from heapq import heappush, heappushpop, nsmallest
 import numpy as np
 
 from lwcgen.ir.linear import Linear
+from lwcgen.jit import Array, compiled
 from lwcgen.linear_search.direct import direct_program
-from lwcgen.linear_search.jit import Array, compiled
 from lwcgen.linear_search.moves import TEMPORARY, Move, inverse, moves_for, placed, placements
 from lwcgen.linear_search.parts import terms_of
 from lwcgen.linear_search.program import ROTATION_COST, ByteOp, ByteProgram, cost_of

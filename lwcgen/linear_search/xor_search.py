@@ -7,7 +7,7 @@ searched again in the same way, and kept whenever they come out no longer.
 import numpy as np
 
 from lwcgen.ir.linear import Linear
-from lwcgen.linear_search.jit import Array, compiled
+from lwcgen.jit import Array, compiled
 from lwcgen.linear_search.parts import terms_of
 from lwcgen.linear_search.program import ByteProgram
 

@@ -1,14 +1,18 @@
 """Each mode as code around the cipher. All work in place and leave the IV or counter ready."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from lwcgen.job import Job
+from lwcgen.kernels.window import Window
 from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.emitter import Module, Var
 from lwcgen.targets.avr.function import Body, Function
+from lwcgen.targets.avr.loops import counted
 from lwcgen.targets.avr.shifts import add_small
+from lwcgen.targets.avr.window import WindowForm
 
 _Block = list[Var]
 
@@ -25,13 +29,20 @@ def emit_key_schedule(module: Module, job: Job, body: Body) -> None:
     function.finish()
 
 
+def emit_sliding_schedule(module: Module, job: Job, window: Window, form: WindowForm) -> None:
+    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function.run_window(window, form)
+    function.finish()
+
+
 def emit_mode(
     module: Module, job: Job, recipe: Recipe, direction: str, body: Body, lanes: int
 ) -> None:
     """`body` runs `lanes` blocks side by side."""
     buffers = 2 if job.mode in ("cbc", "ctr") else 1
     in_ram = job.keys == "ram"
-    function = Function(module, job.function(direction), buffers + in_ram, job.abi == "c")
+    name = job.function(direction)
+    function = Function(module, name, buffers + in_ram, job.abi == "c", body.looks_up)
     if in_ram:
         function.keys_in_ram(buffers)
     mode = _Mode(function, job, recipe, body, lanes)
@@ -52,14 +63,14 @@ class _Mode:
     lanes: int
 
     def ecb(self, data: Buffer) -> None:
-        with self.function.loop(self._turns) as count:
+        with self._each_turn() as count:
             blocks = self._load("Load the block", data, self.lanes)
             self._store("Store the block", data, self._cipher(blocks, *data.address, *count))
 
     def cbc_encrypt(self, data: Buffer, iv: Buffer) -> None:
         e = self.function.e
         chain = e.copies(self._load("Load the IV", iv)[0])
-        with self.function.loop(self._turns) as count:
+        with self._each_turn() as count:
             e.begin("Add the plaintext block")
             block = [e.op("eor", byte, data.load(i)) for i, byte in enumerate(chain)]
             data.close()
@@ -71,7 +82,7 @@ class _Mode:
     def cbc_decrypt(self, data: Buffer, iv: Buffer) -> None:
         e, size = self.function.e, self.job.cipher.block.size
         chain = e.copies(self._load("Load the IV", iv)[0]) if self.recipe.chain_in_registers else []
-        with self.function.loop(self._turns) as count:
+        with self._each_turn() as count:
             blocks = self._load("Load the ciphertext", data, self.lanes)
             blocks = self._cipher(blocks, *iv.address, *data.address, *count)
             e.begin("Add the ciphertext block before, and keep this one for the next")
@@ -92,7 +103,7 @@ class _Mode:
     def ctr(self, data: Buffer, counter: Buffer) -> None:
         e, size = self.function.e, self.job.cipher.block.size
         counting = range(size - 1, size - 1 - self.job.counter_bytes, -1)
-        with self.function.loop(self._turns) as count:
+        with self._each_turn() as count:
             e.begin("Load the counter block")
             first = [counter.load(i) for i in range(size)]
             e.begin("Store the counter that comes next")
@@ -112,9 +123,8 @@ class _Mode:
                 data.store_next(e.op("eor", byte, data.load(i)))
             data.close()
 
-    @property
-    def _turns(self) -> int:
-        return self.job.blocks // self.lanes
+    def _each_turn(self) -> AbstractContextManager[Sequence[Var]]:
+        return counted(self.function.e, self.job.blocks // self.lanes, "block", "blocks")
 
     def _cipher(self, blocks: Sequence[_Block], *resting: Var) -> list[_Block]:
         with self.function.e.parked(resting[: self.recipe.parked]):

@@ -81,9 +81,10 @@ def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Ban
         (
             "Checked",
             f"Tested {machine}: known answers, random inputs against the model, memory bounds, "
-            "the calling convention, and the same path and addresses for every input.",
+            "the calling convention, and the same path and addresses for every input"
+            + (", but for the indexes into the S-box tables." if listing.lookups else "."),
         ),
-        ("Method", f"{compiled.kernel.summary.capitalize()}."),
+        ("Method", f"{compiled.method[0].upper()}{compiled.method[1:]}."),
         ("Bytes", job.cipher.byte_order),
         ("Calling", _CONVENTIONS[job.abi]),
     ]
@@ -122,14 +123,15 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
         },
         "baked_key": baked_key,
         "flash": listing.flash,
-        "flash_padding": 0,  # No table is aligned, so no link can add any.
+        # Lookup tables lie together, and a link may have to skip to the next page for the first.
+        "flash_padding": 255 if listing.lookups else 0,
         "ram": compiled.ram,
         "round_key_bytes": compiled.round_key_bytes,
         "stack": {f"{prefix}_{name}": depth for name, depth in listing.stack.items()},
         "cycles": {f"{prefix}_{name}": count for name, count in listing.cycles.items()},
-        # Verification fails if an input steers the path or an address.
+        # Verification fails if an input steers the path, or an address outside the lookup tables.
         "secret_skips": False,
-        "secret_table_indexes": False,
+        "secret_table_indexes": bool(listing.lookups),
         "checked": {
             "by": "simavr" if verification.under_simavr else "interpreter",
             **asdict(verification.tally),
@@ -138,6 +140,6 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
             {**figure._asdict(), "source": SOURCE, "like_terms": options_for_like_terms(job)}
             for figure in published_figures(job)
         ],
-        "method": compiled.kernel.summary,
-        "recipe": compiled.recipe.to_json(),
+        "method": compiled.method,
+        "recipe": [piece.to_json() for piece in compiled.pieces],
     }

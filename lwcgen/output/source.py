@@ -49,10 +49,11 @@ class Source:
         tables = [
             {
                 "symbol": f"{self.prefix}_{name}",
+                "is_lookup": name in listing.lookups,
                 "contents": _contents(entries),
-                "bytes": [self._value(entry, round_keys) for entry in entries],
+                "bytes": [self._value(entry or 0, round_keys) for entry in entries],
             }
-            for name, entries in listing.tables.items()
+            for name, entries in (*listing.lookups.items(), *listing.tables.items())
         ]
         needs = [(macro, feature) for mnemonics, macro, feature in _NEEDS if used & mnemonics]
         return self._fill("cipher.S.j2", banner, routines=routines, tables=tables, needs=needs)
@@ -97,12 +98,14 @@ class Source:
 
     def _value(self, entry: int | StoredByte | TableAddress, round_keys: KeyValues) -> str:
         if isinstance(entry, TableAddress):
-            return f"{entry.half}({self.prefix}_{entry.table})"
+            offset = f" + {entry.offset}" if entry.offset else ""
+            return f"{entry.half}({self.prefix}_{entry.table}{offset})"
         return f"0x{entry if isinstance(entry, int) else entry.value(round_keys):02x}"
 
 
 def _contents(entries: Sequence[object]) -> str:
-    kinds = {"round keys" if isinstance(e, StoredByte) else "round constants" for e in entries}
+    used = (entry for entry in entries if entry is not None)
+    kinds = {"round keys" if isinstance(entry, StoredByte) else "round constants" for entry in used}
     return " and ".join(sorted(kinds)).capitalize()
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from lwcgen.regalloc.anneal import improve
 from lwcgen.regalloc.checker import check_allocation
 from lwcgen.regalloc.coalesce import first_colouring
 from lwcgen.regalloc.code import (
@@ -18,18 +17,18 @@ from lwcgen.regalloc.code import (
     members,
     reachable,
 )
+from lwcgen.regalloc.copies import insert_copies
 from lwcgen.regalloc.liveness import Live, analyse
 from lwcgen.regalloc.moves import sequence
-from lwcgen.regalloc.order import pair_copies
 from lwcgen.regalloc.problem import build_problem
 
-_LEAST_STEPS_TO_REFINE = 2000
+_LEAST_EFFORT_TO_REFINE = 500
 
 
-def allocate(unit: Unit, file: RegisterFile, steps: int, seed: int = 0) -> Allocation:
-    """Equal arguments give equal results. `steps` bounds the search for fewer copies."""
-    live = analyse(pair_copies(analyse(unit), file.order))
-    register = _colour(live, file, steps, Random(seed))
+def allocate(unit: Unit, file: RegisterFile, effort: int, seed: int = 0) -> Allocation:
+    """Equal arguments give equal results. `effort` is annealing steps for each wish."""
+    live = analyse(insert_copies(analyse(unit), file.order))
+    register = _colour(live, file, effort, seed)
 
     allocation = {}
     for name, code in live.unit.routines.items():
@@ -43,14 +42,16 @@ def allocate(unit: Unit, file: RegisterFile, steps: int, seed: int = 0) -> Alloc
     return allocation
 
 
-def _colour(live: Live, file: RegisterFile, steps: int, random: Random) -> dict[int, int]:
+def _colour(live: Live, file: RegisterFile, effort: int, seed: int) -> dict[int, int]:
+    from lwcgen.regalloc.anneal import improve  # Only commands that allocate pay for numba.
+
     coarse = build_problem(live, file, chained=True)
-    colours = improve(coarse, first_colouring(coarse, random), steps, random)
+    colours = improve(coarse, first_colouring(coarse, Random(seed)), effort, seed)
     register = {variable: colours[node] for variable, node in coarse.node_of.items()}
-    if steps < _LEAST_STEPS_TO_REFINE:
+    if effort < _LEAST_EFFORT_TO_REFINE:
         return register
     fine = build_problem(live, file, chained=False)
-    colours = improve(fine, [register[variable] for variable in fine.node_of], steps // 3, random)
+    colours = improve(fine, [register[variable] for variable in fine.node_of], effort // 8, seed)
     return dict(zip(fine.node_of, colours, strict=True))
 
 

@@ -1,19 +1,10 @@
 """Turns a parallel copy between registers into a sequence of MOV, MOVW and exchanges."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from lwcgen.regalloc.code import MoveKind
 
 Step = tuple[MoveKind, int, int]
-
-_IMAGINARY_PAIR = (-2, -1)
-
-
-@lru_cache(maxsize=1 << 14)
-def count_moves(moves: tuple[tuple[int, int], ...]) -> int:
-    """How many instructions the (dest, source) moves take, given a spare pair."""
-    return len(sequence(dict(moves), _IMAGINARY_PAIR))
 
 
 def sequence(moves: Mapping[int, int], spare: Iterable[int]) -> list[Step]:

@@ -1,37 +1,71 @@
-"""Rewrites that come before allocation: delaying loads, and bringing copies together in twos."""
+"""Orders straight-line code so that it holds few values at once."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Sequence
 
-from lwcgen.regalloc.code import Instr, Role, Unit, bit_set
-from lwcgen.regalloc.liveness import Live, must_copy
+from lwcgen.regalloc.code import Instr, Role, members
+
+_Group = list[Instr]
 
 
-def delay_loads(code: Sequence[Instr]) -> list[Instr]:
-    """Reorders straight-line code so that nothing is loaded while other work can be done.
+def schedule(code: Sequence[Instr], kept: Collection[int]) -> list[Instr]:
+    """Keeps the order, except that loads wait until needed and what frees a register runs at once.
 
-    A loaded byte is then used at once, often in the register that the last one freed.
+    A loaded byte then often lands in the register that the last one freed. `kept` are the
+    variables that later code needs.
     """
-    groups: list[list[Instr]] = []
-    for instr in code:
-        if instr.glued:
-            groups[-1].append(instr)
-        else:
-            groups.append([instr])
+    groups = _groups(code, kept)
     waits_for = _dependencies(groups)
-    is_load = [group[0].role in (Role.FETCH, Role.LOAD) for group in groups]
-    waiting = sorted(range(len(groups)), key=is_load.__getitem__)
+    followers: list[list[int]] = [[] for _ in groups]
+    for index, before in enumerate(waits_for):
+        for earlier in members(before):
+            followers[earlier].append(index)
+    uses_left = Counter(use for instr in code for use in instr.uses)
     ordered: list[Instr] = []
     done = 0
-    while waiting:
-        chosen = next(index for index in waiting if not waits_for[index] & ~done)
-        waiting.remove(chosen)
-        done |= 1 << chosen
-        ordered += groups[chosen]
+
+    def frees_a_register(group: _Group) -> bool:
+        uses = Counter(use for instr in group for use in instr.uses)
+        spent = {use for use in uses if uses[use] == uses_left[use] and use not in kept}
+        made = {variable for instr in group for variable in instr.defs}
+        return len(spent - made) > len(made - spent - (uses.keys() & set(kept)))
+
+    def run(index: int) -> None:
+        nonlocal done
+        for earlier in members(waits_for[index] & ~done):
+            run(earlier)
+        if done >> index & 1:
+            return
+        done |= 1 << index
+        ordered.extend(groups[index])
+        uses_left.subtract(use for instr in groups[index] for use in instr.uses)
+        for later in followers[index]:
+            if not waits_for[later] & ~done and frees_a_register(groups[later]):
+                run(later)
+
+    is_load = [group[0].role in (Role.FETCH, Role.LOAD) for group in groups]
+    for index in sorted(range(len(groups)), key=is_load.__getitem__):
+        run(index)
     return ordered
 
 
-def _dependencies(groups: Sequence[Sequence[Instr]]) -> list[int]:
+def _groups(code: Sequence[Instr], kept: Collection[int]) -> list[_Group]:
+    """What must stay together: a carry chain, or two instructions whose copies share a MOVW."""
+    last_use = {use: position for position, instr in enumerate(code) for use in instr.uses}
+    groups: list[_Group] = []
+    has_twin = False
+    for position, instr in enumerate(code):
+        operands = instr.uses[: 1 + instr.commutes]
+        copies = instr.tied and all(use in kept or last_use[use] > position for use in operands)
+        if instr.glued or (copies and has_twin):
+            groups[-1].append(instr)
+        else:
+            groups.append([instr])
+        has_twin = copies and not has_twin
+    return groups
+
+
+def _dependencies(groups: Sequence[_Group]) -> list[int]:
     writer: dict[int, int] = {}
     readers: dict[int, int] = {}
     accesses = effects = 0
@@ -53,29 +87,3 @@ def _dependencies(groups: Sequence[Sequence[Instr]]) -> list[int]:
                 before, accesses, effects = before | accesses, accesses | me, effects | me
         waits_for.append(before & ~me)
     return waits_for
-
-
-def pair_copies(live: Live, registers: Sequence[int]) -> Unit:
-    """Where two instructions in a row each need a copy, makes both first, so a MOVW can serve."""
-    allowed = list(live.unit.allowed)
-    routines = {}
-    for name, code in live.unit.routines.items():
-        needs = [must_copy(*entry) for entry in zip(code, live.after[name], strict=True)]
-        paired: list[Instr] = []
-        position = 0
-        while position < len(code):
-            twins = code[position : position + 2]
-            if needs[position : position + 2] != [True, True] or twins[1].uses[0] in twins[0].defs:
-                paired.append(code[position])
-                position += 1
-                continue
-            copies = (len(allowed), len(allowed) + 1)
-            allowed += [bit_set(registers)] * 2
-            sources = (twins[0].uses[0], twins[1].uses[0])
-            times, comment = twins[0].times, twins[0].comment
-            paired.append(Instr(Role.COPY, "", copies, sources, times=times, comment=comment))
-            for instr, copy in zip(twins, copies, strict=True):
-                paired.append(instr._replace(uses=(copy, *instr.uses[1:])))
-            position += 2
-        routines[name] = paired
-    return replace(live.unit, routines=routines, allowed=allowed)

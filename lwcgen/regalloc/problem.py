@@ -14,7 +14,6 @@ from lwcgen.regalloc.code import (
     reachable,
 )
 from lwcgen.regalloc.liveness import Live
-from lwcgen.regalloc.moves import count_moves
 
 # A copy costs a word of flash as well as its cycles. This is that word's worth in cycles.
 _WORD_COST = 1
@@ -27,11 +26,6 @@ class Tie(NamedTuple):
     dest: int
     sources: tuple[int, ...]
 
-    def cost(self, register: Sequence[int]) -> int:
-        held = register[self.dest]
-        met = held == register[self.sources[0]] or held == register[self.sources[-1]]
-        return 0 if met else self.weight
-
     def links(self) -> list[tuple[int, int]]:
         return [(self.dest, source) for source in self.sources]
 
@@ -41,10 +35,6 @@ class Transfer(NamedTuple):
 
     weight: int
     moves: tuple[tuple[int, int], ...]
-
-    def cost(self, register: Sequence[int]) -> int:
-        moves = [(register[d], register[s]) for d, s in self.moves if register[d] != register[s]]
-        return self.weight * (count_moves(tuple(moves)) if len(moves) > 1 else len(moves))
 
     def links(self) -> list[tuple[int, int]]:
         return list(self.moves)
@@ -64,6 +54,18 @@ class Problem:
     pairs: list[tuple[int, int]]
     wishes: list[Wish]
     nodes_by_function: list[int]
+
+    def least_copies(self, wish: Wish) -> int:
+        apart = [
+            bool(self.neighbours[dest] >> source & 1)
+            or not self.allowed[dest] & self.allowed[source]
+            for dest, source in wish.links()
+        ]
+        if isinstance(wish, Tie):
+            return all(apart)
+        # Of the dests that take one source, only one can stay in its register.
+        free = {source for (_, source), no in zip(wish.moves, apart, strict=True) if not no}
+        return (len(wish.moves) - len(free) + 1) // 2
 
 
 def build_problem(live: Live, file: RegisterFile, chained: bool) -> Problem:

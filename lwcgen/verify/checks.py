@@ -123,7 +123,8 @@ class Checker:
             stored = self.compiled.store.contents(reference.round_keys)
             arguments.append(_Argument("round keys", stored, stored, writable=False))
             if direction == job.directions[0]:
-                buffer = _Argument("round keys", self._random.randbytes(len(stored)), stored)
+                room = self._random.randbytes(self.compiled.round_key_bytes)
+                buffer = _Argument("round keys", room, stored)
                 key = _Argument("key", reference.key, reference.key, writable=False)
                 self._call(check, machine, "expand_key", [buffer, key])
         self._call(check, machine, job.function(direction), arguments)
@@ -145,7 +146,8 @@ class Checker:
             registers[low : low + 2] = address.to_bytes(2, "little")
         limit = 2 * self.compiled.listing.cycles[name] + 1000
         function, status = f"{self.prefix}_{name}", random.getrandbits(8)
-        call = Call(function, bytes(registers), bytes(ram), stack_pointer, status, limit)
+        lookups = sum(map(len, self.compiled.listing.lookups.values()))
+        call = Call(function, bytes(registers), bytes(ram), stack_pointer, status, limit, lookups)
         outcome = machine.run(call)
 
         if outcome.fault:

@@ -15,7 +15,7 @@ enum { READ = 1, WRITTEN = 2, FLASH = 4 };
 enum { X = 26, Y = 28, Z = 30, DATA_SPACE = 65536 };
 
 struct request {
-    uint64_t entry, cycle_limit, stack_pointer, status;
+    uint64_t entry, cycle_limit, stack_pointer, status, lookups;
     uint8_t registers[32];
 };
 
@@ -78,7 +78,8 @@ static struct access next_access(const avr_t *avr)
     return (struct access){0, 0, 0};
 }
 
-static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, struct reply *reply)
+static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, uint32_t lookups,
+                struct reply *reply)
 {
     if (avr->pc >= image_bytes)
         return FAULT_OUTSIDE_FLASH;
@@ -86,6 +87,8 @@ static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, struct rep
     if (access.kind == FLASH) {
         if (access.address >= image_bytes)
             return FAULT_OUTSIDE_FLASH;
+        if (access.address < lookups)
+            access.address &= ~0xffu;
     } else if (access.kind) {
         if (access.address < ram_start || access.address > avr->ramend + 1u - access.bytes)
             return FAULT_OUTSIDE_RAM;
@@ -122,7 +125,7 @@ static struct reply call(avr_t *avr, const struct request *request, uint32_t ima
         reply.pc = avr->pc;
         reply.fault = avr->cycle - start > request->cycle_limit
                           ? FAULT_CYCLE_LIMIT
-                          : step(avr, image_bytes, ram_start, &reply);
+                          : step(avr, image_bytes, ram_start, request->lookups, &reply);
     }
     reply.cycles = avr->cycle - start;
     reply.stack_pointer = word_at(avr->data, R_SPL);

@@ -66,6 +66,8 @@ class Interpreter:
             word, _, rest = line.partition(";")[0].strip().partition(" ")
             if word == ".section":
                 in_table = ".progmem" in rest
+            elif word == ".balign":
+                self.tables += bytes(-len(self.tables) % int(rest))
             elif word == ".byte":
                 self.tables += bytes(int(value, 0) for value in rest.split(","))
             elif word.endswith(":"):
@@ -92,8 +94,9 @@ class Interpreter:
                 minus, name, plus, offset = match.groups()
                 steps = -bool(minus), int(offset or 0), int(bool(plus) and not offset)
                 pointer = _Pointer(_POINTERS[name], *steps)
-            elif match := re.fullmatch(r"(lo|hi)8\((.*)\)", operand):
-                numbers.append(self.symbols[match[2]] >> 8 * (match[1] == "hi") & 0xFF)
+            elif match := re.fullmatch(r"(lo|hi)8\((\w*)(\+\d+)?\)", operand):
+                address = self.symbols[match[2]] + int(match[3] or 0)
+                numbers.append(address >> 8 * (match[1] == "hi") & 0xFF)
             elif operand in self.symbols:
                 numbers.append(self.symbols[operand])
             else:
@@ -153,6 +156,8 @@ class _Run:
                 r[a] = r[b] if name == "mov" else b
             case "movw":
                 r[a : a + 2] = r[b : b + 2]
+            case "cpi":
+                self.carry, self.zero = r[a] < b, r[a] == b
             case "swap":
                 r[a] = (r[a] << 4 | r[a] >> 4) & 0xFF
             case "bst":
@@ -166,7 +171,8 @@ class _Run:
             case "st" | "std":
                 self.ram[self._touch(self._address(pointer), WRITTEN)] = r[a]
             case "lpm":
-                self.addresses.append(address := self._address(pointer))
+                address = self._address(pointer)
+                self.addresses.append(address & ~0xFF if address < self.call.lookups else address)
                 if address >= len(self.program.tables):
                     raise _FaultError(Fault.OUTSIDE_FLASH)
                 r[a] = self.program.tables[address]

@@ -28,6 +28,8 @@ class Call:
     stack_pointer: int
     status: int = 0
     cycle_limit: int = 10_000_000
+    lookups: int = 0
+    """Flash below this address holds tables that secrets may index. Only their pages are hashed."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lwcgen.jit import Record
 from lwcgen.sbox_search import construct
 from lwcgen.sbox_search.anneal.loop import anneal
 from lwcgen.sbox_search.anneal.netlist import CODES, to_circuit, to_netlist
@@ -13,7 +14,6 @@ from lwcgen.sbox_search.anneal.state import SETTINGS, UNREACHED, WORK
 from lwcgen.sbox_search.bounds import depth_bound
 from lwcgen.sbox_search.circuit import LINEAR_GATES, Circuit
 from lwcgen.sbox_search.goal import Goal
-from lwcgen.sbox_search.jit import Record
 from lwcgen.sbox_search.table import SBox
 
 _GATE = 20  # The energy of an ordinary gate

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lwcgen.jit import Record, helper, wide
 from lwcgen.sbox_search.builder import tidy
 from lwcgen.sbox_search.circuit import CONSTANTS, MAX_GATES, Circuit, Gate
-from lwcgen.sbox_search.jit import Record, helper, wide
 from lwcgen.sbox_search.table import MAX_BITS
 
 CAPACITY = MAX_GATES + 100

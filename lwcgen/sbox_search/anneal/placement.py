@@ -5,9 +5,9 @@ promising circuit. A placement packs the node in each output register into a byt
 the other live nodes are in spare registers, which are all alike.
 """
 
+from lwcgen.jit import Record, helper, wide
 from lwcgen.sbox_search.anneal.netlist import NO_NODE
 from lwcgen.sbox_search.anneal.state import MAX_PLACEMENTS, UNREACHED, bucket
-from lwcgen.sbox_search.jit import Record, helper, wide
 
 _MAX_NODES = 48
 _MAX_OUTPUTS = 5

@@ -1,13 +1,17 @@
 """Bytes that are known when generating, but may differ each time a piece of code runs."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from lwcgen.regalloc.code import Instr
-from lwcgen.targets.avr.emitter import Emitter, Module, Var
+from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, Var
 from lwcgen.targets.avr.isa import ANY, UPPER, Z
+from lwcgen.targets.avr.sequences import ShiftRegister, shift_register_for
+
+_BEFORE_ALL = -1
 
 
 class Known(NamedTuple):
@@ -23,37 +27,74 @@ class Known(NamedTuple):
 class TableAddress(NamedTuple):
     table: str
     half: str
+    offset: int = 0
+
+
+class Ending(NamedTuple):
+    """A byte that changes as a loop runs, and the value it has only after the last turn."""
+
+    byte: Var
+    last: int | TableAddress
 
 
 class Constants:
     """One function's table in flash, laid out in the order it is read, and its running counts."""
 
-    def __init__(self, module: Module, function: str) -> None:
+    def __init__(self, module: Module, function: str, shares_z: bool) -> None:
+        """If lookups need Z too, the cursor rests elsewhere between bursts of reads."""
         self.module = module
         self.table = f"{function}_table"
-        self.cursor = module.pointer(Z)
+        self.shares_z = shares_z
+        resting = Pointer(module.variable(UPPER), module.variable(UPPER))
+        self.cursor = resting if shares_z else module.pointer(Z)
+        self.burst: Pointer | None = None
         self._entries: list[tuple[int, Any]] = []
-        self._first_values: dict[Var, int] = {}
+        self._counts: dict[Var, dict[int, int]] = {}
+        """The value that each takes at each moment."""
 
     def read(self, e: Emitter, moments: Sequence[int], entries: Sequence[Any]) -> Var:
         """Reads `entries[i]` when the code runs for the step numbered `moments[i]`."""
         self._entries += zip(moments, entries, strict=True)
-        value = self.module.variable()
-        e.emit("lpm +", (value, *self.cursor), self.cursor)
+        if self.shares_z and not self.burst:
+            self.burst = self.module.pointer(Z)
+            e.assign(self.burst, self.cursor)
+        value, pointer = self.module.variable(), self.burst or self.cursor
+        e.emit("lpm +", (value, *pointer), pointer)
         return value
+
+    def end_burst(self, e: Emitter) -> None:
+        if self.burst:
+            e.assign(self.cursor, self.burst)
+            self.burst = None
 
     def load(self, e: Emitter, moments: Sequence[int], known: Known) -> Var:
         if known.fixed is not None:
             return e.constant(known.fixed)
         strides = {(after - before) & 0xFF for before, after in pairwise(known.values)}
         if len(strides) > 1:
+            bits = _condition(known) if self.module.idioms.compute_constants else ()
+            if bits and (register := shift_register_for(bits)):
+                return self._step_register(e, moments, known, register)
             return self.read(e, moments, known.values)
         (stride,) = strides
         name = {1: "inc", 0xFF: "dec"}.get(stride, "subi")
         count = self.module.variable(UPPER if name == "subi" else ANY)
-        self._first_values[count] = (known.values[0] - stride) & 0xFF
+        self._counts[count] = {_BEFORE_ALL: (known.values[0] - stride) & 0xFF}
+        self._counts[count].update(zip(moments, known.values, strict=True))
         e.emit(name, (count,), (count,), -stride & 0xFF)
         return count
+
+    def ending(self, tests: Sequence[int]) -> Ending | None:
+        """What can end a loop that decides before each of these steps whether to go on."""
+        read_at = sorted(moment for moment, _ in self._entries)
+        offsets = [bisect_left(read_at, test) for test in tests]
+        if all((offsets[-1] - offset) % 256 for offset in offsets[:-1]):
+            return Ending(self.cursor.low, TableAddress(self.table, "lo8", offsets[-1]))
+        for count, by_moment in self._counts.items():
+            values = [by_moment[max(m for m in by_moment if m < test)] for test in tests]
+            if values[-1] not in values[:-1]:
+                return Ending(count, values[-1])
+        return None
 
     def xor(
         self, e: Emitter, moments: Sequence[int], pairs: Sequence[tuple[Var, Known]]
@@ -82,7 +123,7 @@ class Constants:
         ]
 
     def is_read_by(self, instr: Instr) -> bool:
-        return any(use in self.cursor or use in self._first_values for use in instr.uses)
+        return any(use in self.cursor or use in self._counts for use in instr.uses)
 
     def set_up(self, e: Emitter) -> list[Instr]:
         """Finishes the table, and gives the code that must run before anything above does."""
@@ -94,9 +135,19 @@ class Constants:
             self.module.tables[self.table] = [entry for _, entry in in_order]
             for variable, half in zip(self.cursor, ("lo8", "hi8"), strict=True):
                 setup.emit("ldi", (variable,), k=TableAddress(self.table, half))
-        for count, value in self._first_values.items():
-            setup.assign((count,), (setup.op("ldi", k=value),))
+        for count, values in self._counts.items():
+            setup.assign((count,), (setup.op("ldi", k=values[_BEFORE_ALL]),))
         return setup.code
+
+    def _step_register(
+        self, e: Emitter, moments: Sequence[int], known: Known, register: ShiftRegister
+    ) -> Var:
+        state = self.module.variable()
+        self._counts[state] = dict(zip((_BEFORE_ALL, *moments), register.states, strict=True))
+        e.emit("lsl", (state,), (state,))
+        e.emit("eor if set", (state,), (state, e.constant(register.feedback), state), 7)
+        low, high = min(known.values), max(known.values)
+        return e.op("ldi if set", e.op("ldi", k=low), state, k=(7, high))
 
     def _xor_by_skips(
         self,

@@ -1,19 +1,20 @@
 """Lowers a plan's loops and subroutines. State crosses each edge and call by a parallel copy."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from lwcgen.ir.plan import Loop, Node, Run, runs_in
 from lwcgen.ir.plan import Subroutine as PlannedSubroutine
 from lwcgen.ir.steps import Step
-from lwcgen.targets.avr.emitter import Emitter, Subroutine, Var
+from lwcgen.targets.avr.emitter import Emitter, Var
 from lwcgen.targets.avr.loops import emit_loop
 from lwcgen.targets.avr.select import Context, Held, State, registers_for, select_run
+from lwcgen.targets.avr.subroutines import Subroutine, call, finish_subroutine
 
 
 class PlanLowering:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._subroutines: dict[Hashable, Subroutine] = {}
+        self._subroutines: dict[PlannedSubroutine, Subroutine] = {}
 
     def lower(self, e: Emitter, nodes: Sequence[Node], state: State) -> State:
         for node in nodes:
@@ -52,26 +53,26 @@ class PlanLowering:
                 after_tail = self.lower(e, loop.tail, after_head)
                 e.begin("Put the state back where the loop expects it")
                 e.assign(carried, changing_bytes(after_tail))
-        emit_loop(e, loop.turns, head, tail, self.context.cursors)
+        runs_once = len(loop.tests) == loop.turns
+        ending = self.context.constants.ending(loop.tests) if runs_once else None
+        emit_loop(e, loop.turns, head, tail, ending, self.context.cursors)
         return after_head if loop.tail else state
 
     def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:
         steps = self._steps_of(planned.body)
         names = list(dict.fromkeys(step.name for step in steps))
-        content = self._content(planned.body)
-        made = self._subroutines if content is None else e.module.shared
-        identity = content or planned
-        if identity not in made:
-            name = " to ".join(dict.fromkeys((names[0], names[-1])))
-            sub = Emitter(e.module, e.module.unique_name(name), repeated=True)
+        if planned not in self._subroutines:
+            name = e.module.unique_name(_routine_name(names))
+            sub = Emitter(e.module, name, repeated=True)
             parameters = [list(e.module.variables(len(word))) for word in state]
             results = self.lower(sub, planned.body, [[*word] for word in parameters])
             flat = [variable for word in parameters for variable in word]
-            made[identity] = sub.finish_subroutine(flat, registers_for(sub, _flat(results)))
+            returned = registers_for(sub, _flat(results))
+            self._subroutines[planned] = finish_subroutine(sub, flat, returned)
         e.begin(", ".join(names))
-        returned = iter(e.call(made[identity], registers_for(e, _flat(state))))
+        made = iter(call(e, self._subroutines[planned], registers_for(e, _flat(state))))
         shape = steps[-1].shape
-        return [[next(returned) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]
+        return [[next(made) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]
 
     def _steps_of(self, nodes: Sequence[Node]) -> list[Step]:
         steps = self.context.steps
@@ -86,23 +87,11 @@ class PlanLowering:
             origins = [origins[v] if v < step.shape.inputs else -1 for v in step.shape.outputs]
         return {word for word, origin in enumerate(origins) if word == origin}
 
-    def _content(self, nodes: Sequence[Node]) -> Hashable | None:
-        """What identifies code that other functions may call too: it reads no key and no table."""
-        parts: list[Hashable] = []
-        for node in nodes:
-            if isinstance(node, Run):
-                steps = self.context.steps
-                runs = {tuple(steps[start : start + node.length]) for start in node.starts}
-                parts.append(runs.pop())
-                if runs or any(step.keys for step in self._steps_of([node])):
-                    return None
-                continue
-            bodies = (node.head, node.tail) if isinstance(node, Loop) else (node.body,)
-            contents = tuple(map(self._content, bodies))
-            if None in contents:
-                return None
-            parts.append((node.turns if isinstance(node, Loop) else 0, contents))
-        return tuple(parts)
+
+def _routine_name(steps: Sequence[str]) -> str:
+    """Steps that are named by formulas would make a poor symbol."""
+    name = " to ".join(dict.fromkeys((steps[0], steps[-1])))
+    return "round" if "=" in name else name
 
 
 def _flat(state: State) -> list[Held]:

@@ -26,6 +26,8 @@ class Idioms:
     """Keep the constants of loops in registers, rather than loading them each time."""
     skip_constants: bool = True
     """Add round constants by skips on the bits of one table byte, rather than byte by byte."""
+    compute_constants: bool = False
+    """Make a sequence of constant bits with a shift register, rather than reading a table."""
     call_packing: bool = False
     """Make the parts of a packing step subroutines."""
     linear_in_place: bool = True
@@ -35,12 +37,6 @@ class Idioms:
 class Pointer(NamedTuple):
     low: Var
     high: Var
-
-
-class Subroutine(NamedTuple):
-    name: str
-    parameters: tuple[Var, ...]
-    results: tuple[Var, ...]
 
 
 @dataclass
@@ -53,7 +49,11 @@ class Module:
     routines: dict[str, list[Instr]] = field(default_factory=dict)
     """In the order they were finished, so a subroutine comes before its callers."""
     tables: dict[str, list[Any]] = field(default_factory=dict)
-    shared: dict[Hashable, Subroutine] = field(default_factory=dict)
+    lookups: dict[bytes, str] = field(default_factory=dict)
+    """The tables that secrets index, and their names."""
+    subroutines: dict[Hashable, tuple[str, list[Var]]] = field(default_factory=dict)
+    """By what identifies its code, each one's name and variables."""
+    identities: dict[str, Hashable] = field(default_factory=dict)
     held_constants: dict[int, Var] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
 
@@ -82,6 +82,10 @@ class Module:
         name = next(name for name in names if name not in self.names)
         self.names.add(name)
         return name
+
+    @property
+    def length(self) -> int:
+        return sum(map(len, self.routines.values()))
 
     def unit(self) -> Unit:
         return Unit(dict(reversed(self.routines.items())), self.allowed, self.pairs)
@@ -148,16 +152,6 @@ class Emitter:
         elif distance:
             self.emit("subi", pointer[:1], pointer[:1], -distance & 0xFF)
             self.emit("sbci", pointer[1:], pointer[1:], -distance >> 8 & 0xFF)
-
-    def call(self, subroutine: Subroutine, arguments: Sequence[Var]) -> list[Var]:
-        self.assign(subroutine.parameters, arguments)
-        self.emit("rcall", target=subroutine.name)
-        return self.copies(subroutine.results)
-
-    def finish_subroutine(self, parameters: Sequence[Var], results: Sequence[Var]) -> Subroutine:
-        self.emit("ret")
-        self.module.routines[self.name] = self.code
-        return Subroutine(self.name, tuple(parameters), tuple(results))
 
     def label(self, name: str, **notes: Sequence[Var]) -> None:
         """`notes` name variables whose registers a reader will want to know here."""

@@ -1,20 +1,25 @@
 """What a module will cost at least, found without allocating it."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from lwcgen.regalloc.code import RegisterFile, Role, TooFewRegistersError, bit_set, reachable
 from lwcgen.regalloc.liveness import analyse, must_copy
 from lwcgen.targets.avr.emitter import Module
-from lwcgen.targets.avr.isa import BRANCH_REACH, TIMING, WORDS_AND_CYCLES
+from lwcgen.targets.avr.isa import ANY, BRANCH_REACH, TIMING, WORDS_AND_CYCLES
 from lwcgen.targets.avr.parts import Part
+
+_TAIL_CALL = [Role.CALL, Role.RETURN]
+_SAVED_BY_A_TAIL_CALL = 5
 
 
 class Estimate(NamedTuple):
-    words: dict[str, int]
-    """By routine, so that a subroutine which two functions share can be counted once."""
-    table_bytes: int
+    sizes: dict[Hashable, int]
+    """Bytes of flash, under keys that are equal for what two functions would share."""
     cycles: int
     stack: int
+    registers: int
+    fingerprint: int
 
 
 class _Routine(NamedTuple):
@@ -43,7 +48,9 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
             if instr.role is Role.COPY:
                 # A glued copy takes a product out of r1:r0 before the next one arrives.
                 is_real = instr.glued or (
-                    len(instr.uses) <= 2 and bool(after & bit_set(instr.uses))
+                    len(instr.uses) <= 2
+                    and bool(after & bit_set(instr.uses))
+                    and all(module.allowed[variable] == ANY for variable in instr.defs)
                 )
                 words, cycles = words + is_real, cycles + is_real * instr.times
                 continue
@@ -56,6 +63,8 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
             held, deeper = (after & variables).bit_count(), 0
             if instr.role is Role.LABEL:
                 labels[instr.target] = words
+            elif instr.name == "std if set":
+                cycles -= instr.payload.skips
             elif instr.name == "loop until":
                 cycles -= instr.times - instr.payload
             elif instr.role is Role.BRANCH:
@@ -67,6 +76,9 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
                 held = (after & variables & ~callee.variables).bit_count() + callee.registers
                 deeper = part.return_address_bytes + callee.stack
             stack, registers = max(stack, depth + deeper), max(registers, held)
+        if [instr.role for instr in code if instr.role is not Role.COPY][-2:] == _TAIL_CALL:
+            words, cycles = words - 1, cycles - _SAVED_BY_A_TAIL_CALL
+            stack -= part.return_address_bytes
         done[name] = _Routine(words, cycles, stack, variables, registers)
 
     all_words = {name: int(routine.words) for name, routine in done.items()}
@@ -79,5 +91,15 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
         total_cycles += int(done[name].cycles) + saves * (
             TIMING["push"].cycles + TIMING["pop"].cycles
         )
-        deepest = max(deepest, part.return_address_bytes + saves + done[name].stack)
-    return Estimate(all_words, sum(map(len, module.tables.values())), total_cycles, deepest)
+        # Two variables that hold one value may share a register.
+        pushes = max(saves - 2, 0)
+        deepest = max(deepest, part.return_address_bytes + pushes + done[name].stack)
+    sizes: dict[Hashable, int] = {
+        hash(module.identities[name]) if name in module.identities else name: 2 * words
+        for name, words in all_words.items()
+    }
+    sizes |= {name: len(table) for name, table in module.tables.items()}
+    sizes |= {table: len(table) for table in module.lookups}
+    registers = max(routine.registers for routine in done.values())
+    lines = tuple(i[1:4] for code in live.unit.routines.values() for i in code)
+    return Estimate(sizes, total_cycles, deepest, registers, hash(lines))

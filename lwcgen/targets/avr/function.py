@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from lwcgen.ir.cipher import Format
+from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import Node
 from lwcgen.ir.steps import Steps
 from lwcgen.kernels.key_store import KeyStore
+from lwcgen.kernels.window import Window
 from lwcgen.regalloc.code import Instr, RegisterFile, Role
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
-from lwcgen.targets.avr.isa import TIMING, X, Y, Z
-from lwcgen.targets.avr.loops import count_down, start_count
-from lwcgen.targets.avr.round_keys import FlashKeys, KeyWriter, RamKeys
+from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, TIMING, X, Y, Z
+from lwcgen.targets.avr.round_keys import FixedKeys, FlashKeys, KeyReader, KeyWriter, RamKeys
 from lwcgen.targets.avr.select import Context, InMemory, State, registers_for
+from lwcgen.targets.avr.window import WindowForm, copy_key, slide
 
 ARGUMENT_REGISTERS = (24, 22, 20, 18)
 ZERO_REGISTER = 1
@@ -39,23 +41,29 @@ class Body:
     plan: Sequence[Node]
     store: KeyStore
 
+    @property
+    def looks_up(self) -> bool:
+        return any(Kind.CELLS in step.shape.kinds for step in self.steps.steps)
+
 
 class Function:
     """Every argument is a pointer."""
 
-    def __init__(self, module: Module, name: str, arguments: int, keeps_zero: bool) -> None:
+    def __init__(
+        self, module: Module, name: str, arguments: int, keeps_zero: bool, looks_up: bool = False
+    ) -> None:
         self.module = module
         self.e = Emitter(module, module.unique_name(name))
         self.arguments = [module.pointer(low) for low in ARGUMENT_REGISTERS[:arguments]]
         self._zero = module.variable(1 << ZERO_REGISTER)
         self._keeps_zero = keeps_zero
-        self._constants = Constants(module, self.e.name)
+        self._constants = Constants(module, self.e.name, shares_z=looks_up)
         self.e.begin("Take the arguments")
         self.e.emit("entry", (self._zero, *(half for pair in self.arguments for half in pair)))
         self._setup = Emitter(module, name)
         self._setup.begin("Take the arguments")
         self._key_cursor = module.pointer(X, Y, Z)
-        self._cursors = (self._constants.cursor, self._key_cursor)
+        self._cursors = (self._key_cursor,) + (self._constants.cursor,) * (not looks_up)
 
     def buffer(self, argument: int) -> Buffer:
         return Buffer(self.e, self.arguments[argument])
@@ -63,32 +71,15 @@ class Function:
     def keys_in_ram(self, argument: int) -> None:
         self.e.assign(self._key_cursor, self.arguments[argument])
 
-    @contextmanager
-    def loop(self, turns: int) -> Iterator[Sequence[Var]]:
-        """Repeats the code inside. Gives the bytes of its count, for the caller to park."""
-        if turns == 1:
-            yield ()
-            return
-        e = self.e
-        e.begin("Count the blocks")
-        counter, top = start_count(e, turns), self.module.unique_name(f"{e.name} block")
-        with e.aside(turns) as body:
-            e.label(top, blocks_left=counter)
-            yield counter
-            e.begin("On to the next block")
-            count_down(e, counter, top, turns)
-        e.code += body
-
     def run_cipher(
         self, body: Body, block: Format, blocks: Sequence[Sequence[Var]], in_ram: bool
     ) -> list[list[Var]]:
         """Blocks go in and come out as bytes in memory order."""
         e, steps = self.e, body.steps.steps
-        reader = (
-            RamKeys(body.store, steps, self._key_cursor)
-            if in_ram
-            else FlashKeys(body.store, steps, self._constants)
-        )
+        reader: KeyReader = FlashKeys(body.store, steps, self._constants)
+        if in_ram:
+            in_place = body.store.is_reread and body.store.size <= MAX_DISPLACEMENT + 1
+            reader = (FixedKeys if in_place else RamKeys)(body.store, steps, self._key_cursor)
         offsets = block.offsets()
         words: State = [[data[i] for i in word] for data in blocks for word in offsets]
         state = self._lower(
@@ -105,11 +96,16 @@ class Function:
     def run_schedule(self, body: Body, key_format: Format, key: Buffer) -> None:
         writer = KeyWriter(self.e, body.store, self._key_cursor)
         words: State = [[InMemory(key, i) for i in word] for word in key_format.offsets()]
-        self._lower(
-            body, Context(body.steps.steps, self._constants, self._cursors, writer=writer), words
-        )
+        context = Context(body.steps.steps, self._constants, self._cursors, writer=writer)
+        self._lower(body, context, words)
         self.e.begin("Store the bytes that no later round key repeats")
         writer.finish(self.e)
+
+    def run_window(self, window: Window, form: WindowForm) -> None:
+        round_keys, key = self.arguments
+        copy_key(self.e, key, round_keys, window.shape.inputs * window.word_bytes)
+        with self._setting_up_constants():
+            slide(self.e, window, form, round_keys, self._constants)
 
     def finish(self) -> None:
         e, setup = self.e, self._setup
@@ -127,19 +123,24 @@ class Function:
         self.module.routines[e.name] = e.code
 
     def _lower(self, body: Body, context: Context, inputs: State) -> State:
+        with self._setting_up_constants():
+            self.e.begin("Start at the first round")
+            if context.reader:
+                context.reader.start(self.e)
+            state = [inputs[i] for i in body.steps.entry]
+            return PlanLowering(context).lower(self.e, body.plan, state)
+
+    @contextmanager
+    def _setting_up_constants(self) -> Iterator[None]:
         e = self.e
         first = len(e.code)
-        e.begin("Start at the first round")
-        if context.reader:
-            context.reader.start(e)
-        state = PlanLowering(context).lower(e, body.plan, [inputs[i] for i in body.steps.entry])
+        yield
         # The table pointer is set as late as it can be: until then, Z may serve a buffer.
         needs = (i for i in range(first, len(e.code)) if self._needs_constants(e.code[i]))
         position = next(needs, first)
         while e.code[position].glued:
             position -= 1
         e.code[position:position] = self._constants.set_up(e)
-        return state
 
     def _needs_constants(self, instr: Instr) -> bool:
         if instr.role is Role.CALL:

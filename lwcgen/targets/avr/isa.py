@@ -28,7 +28,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc cpse brne breq"
+    "mov movw bst bld sbrc cpi cpse brne breq"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -40,6 +40,14 @@ TIMING = {
     "call": Timing(2, 4, moves_return_address=True),
     "ret": Timing(1, 4, moves_return_address=True),
 }
+
+
+class Guard(NamedTuple):
+    """The constants of "std if set", and how many times it skips its store."""
+
+    bit: int
+    displacement: int
+    skips: int
 
 
 class Form(NamedTuple):
@@ -91,12 +99,17 @@ FORMS = {
     "ld -": Form((("ld", "{d}, -{p}"),), Role.LOAD),
     "ldd": Form((("ldd", "{d}, {p}+{k}"),), Role.LOAD),
     "lpm +": Form((("lpm", "{d}, {p}+"),), Role.FETCH),
+    "lpm": Form((("lpm", "{d}, Z"),)),
     "st +": Form((("st", "{p}+, {a}"),), Role.EFFECT, result=0),
     "std": Form((("std", "{p}+{k}, {a}"),), Role.EFFECT, result=0),
     "push": Form((("push", "{a}"),), Role.EFFECT, result=0),
     "pop": Form((("pop", "{d}"),), Role.EFFECT),
     "eor if set": Form((("sbrc", "{c}, {k}"), ("eor", "{d}, {b}")), tied=True),
     "ldi if set": Form((("sbrc", "{b}, {k}"), ("ldi", "{d}, {k}")), result=UPPER, tied=True),
+    "mov if set": Form((("sbrc", "{c}, {k}"), ("mov", "{d}, {b}")), tied=True),
+    "std if set": Form((("sbrc", "{b}, {k}"), ("std", "{p}+{k}, {a}")), Role.EFFECT, result=0),
+    "cpi": Form((("cpi", "{a}, {k}"),), result=0),
+    "anything": Form(()),
     "entry": Form((), Role.EFFECT, result=0),
     "label": Form((), Role.LABEL, result=0),
     "rjmp": Form((("rjmp", "{k}"),), Role.JUMP, result=0),

@@ -1,16 +1,19 @@
 """Lowers the programs that searches found: S-box circuits and linear layers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Substitution
 from lwcgen.kernels.sbox_programs import best_program_with_complements
 from lwcgen.linear_search.catalogue import best_program
-from lwcgen.linear_search.parts import split
+from lwcgen.linear_search.parts import Part, split
 from lwcgen.linear_search.program import ByteProgram
 from lwcgen.sbox_search.program import Program
-from lwcgen.targets.avr.emitter import Emitter, Subroutine, Var
+from lwcgen.targets.avr.emitter import Emitter, Var
 from lwcgen.targets.avr.shifts import rotate
+from lwcgen.targets.avr.subroutines import Subroutine, call, finish_subroutine
 
 # A call and its return take 7 cycles, so anything much shorter stays in line.
 _LEAST_COST_TO_CALL = 16
@@ -39,15 +42,22 @@ def substitute(
 
 def transform(e: Emitter, linear: Linear, word: Sequence[Var], packing: bool) -> list[Var]:
     idioms = e.module.idioms
-    result: dict[int, Var] = {}
+    alike: dict[Linear, list[Part]] = defaultdict(list)
     for part in split(linear, keep_order=not packing):
-        program = best_program(part.linear, idioms.linear_in_place and not packing)
-        inputs = [word[byte] for byte in part.inputs]
-        if packing and idioms.call_packing and program.cost >= _LEAST_COST_TO_CALL:
-            outputs = e.call(_packing_subroutine(e, program), inputs)
-        else:
-            outputs = _run_linear(e, program, inputs)
-        result.update(zip(part.outputs, outputs, strict=True))
+        alike[part.linear].append(part)
+    result: dict[int, Var] = {}
+    for shared, parts in alike.items():
+        program = best_program(shared, idioms.linear_in_place and not packing)
+        is_called = packing and idioms.call_packing and program.cost >= _LEAST_COST_TO_CALL
+        for first in range(0, len(parts), 2):
+            twins = parts[first : first + 2]
+            inputs = [[word[byte] for byte in part.inputs] for part in twins]
+            if is_called:
+                outputs = [call(e, _packing_subroutine(e, program), each) for each in inputs]
+            else:
+                outputs = _run_linear(e, program, inputs)
+            for part, values in zip(twins, outputs, strict=True):
+                result.update(zip(part.outputs, values, strict=True))
     return [result[byte] for byte in range(len(result))]
 
 
@@ -71,9 +81,12 @@ def _run_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[li
     return complemented([held[register] for register in program.outputs], program.output_mask)
 
 
-def _run_linear(e: Emitter, program: ByteProgram, inputs: Sequence[Var]) -> list[Var]:
-    slots = dict(enumerate(inputs))
-    for name, (a, *args) in program.ops:
+def _run_linear(
+    e: Emitter, program: ByteProgram, inputs: Sequence[Sequence[Var]]
+) -> list[list[Var]]:
+    """Runs the program on each set of inputs in step, so that one MOVW serves two."""
+    lanes = [dict(enumerate(each)) for each in inputs]
+    for (name, (a, *args)), slots in product(program.ops, lanes):
         match name:
             case "mov":
                 slots[a] = slots[args[0]]
@@ -90,16 +103,12 @@ def _run_linear(e: Emitter, program: ByteProgram, inputs: Sequence[Var]) -> list
             case "bit":
                 e.emit("bst", uses=(slots[args[1]],), k=args[2])
                 slots[a] = e.op("bld", slots[a], k=args[0])
-    return [slots[slot] for slot in program.outputs]
+    return [[slots[slot] for slot in program.outputs] for slots in lanes]
 
 
 def _packing_subroutine(e: Emitter, program: ByteProgram) -> Subroutine:
-    module = e.module
-    if program not in module.shared:
-        sizes = f"{program.inputs} to {len(program.outputs)}"
-        sub = Emitter(module, module.unique_name(f"transpose {sizes}"))
-        sub.begin(f"Transpose bits, from {sizes} bytes")
-        parameters = module.variables(program.inputs)
-        results = _run_linear(sub, program, parameters)
-        module.shared[program] = sub.finish_subroutine(parameters, results)
-    return module.shared[program]
+    sizes = f"{program.inputs} to {len(program.outputs)}"
+    sub = Emitter(e.module, e.module.unique_name(f"transpose {sizes}"))
+    sub.begin(f"Transpose bits, from {sizes} bytes")
+    parameters = e.module.variables(program.inputs)
+    return finish_subroutine(sub, parameters, _run_linear(sub, program, [parameters])[0])

@@ -9,7 +9,7 @@ from lwcgen.kernels.key_store import StoredByte
 from lwcgen.regalloc.code import Allocation, Move, MoveKind, Placed, Role, reachable
 from lwcgen.targets.avr.constants import TableAddress
 from lwcgen.targets.avr.emitter import Module
-from lwcgen.targets.avr.isa import BRANCH_REACH, FORMS, POINTER_NAMES, RELATIVE_REACH, TIMING
+from lwcgen.targets.avr.isa import BRANCH_REACH, FORMS, POINTER_NAMES, RELATIVE_REACH, TIMING, Guard
 from lwcgen.targets.avr.parts import Part
 
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
@@ -34,6 +34,9 @@ class Listing:
     routines: Mapping[str, Sequence[Line]]
     functions: tuple[str, ...]
     tables: Mapping[str, Sequence[Any]]
+    """None is a byte of padding."""
+    lookups: Mapping[str, bytes]
+    """Tables of one page each, which secrets index."""
     flash: int
     cycles: Mapping[str, int]
     stack: Mapping[str, int]
@@ -59,14 +62,34 @@ def make_listing(
     while _lengthen_jumps(routines, part):
         pass
     words = sum(_words(line) for lines in routines.values() for line in lines)
-    table_bytes = sum(map(len, module.tables.values()))
+    tables = dict(module.tables)
+    for name in list(tables)[-1:]:
+        tables[name] = tables[name] + [None] * (sum(map(len, tables.values())) % 2)
     return Listing(
         routines,
         functions,
-        module.tables,
-        2 * words + table_bytes + table_bytes % 2,
+        tables,
+        {name: contents for contents, name in module.lookups.items()},
+        2 * words + sum(map(len, (*tables.values(), *module.lookups))),
         {name: _cycles(routines, name, part) for name in functions},
         {name: part.return_address_bytes + _stack(routines, name, part) for name in functions},
+    )
+
+
+def joined(listings: Sequence[Listing]) -> Listing:
+    """One file from listings that have no name in common."""
+
+    def merged(field: str) -> dict[str, Any]:
+        return {name: value for each in listings for name, value in getattr(each, field).items()}
+
+    return Listing(
+        merged("routines"),
+        tuple(name for each in listings for name in each.functions),
+        merged("tables"),
+        merged("lookups"),
+        sum(each.flash for each in listings),
+        merged("cycles"),
+        merged("stack"),
     )
 
 
@@ -101,11 +124,15 @@ def _lines(item: Placed | Move) -> list[Line]:
     fields["p"] = POINTER_NAMES.get(item.uses[-2], "") if len(item.uses) > 1 else ""
     symbol = instr.payload if isinstance(instr.payload, StoredByte | TableAddress) else None
     forms = FORMS[instr.name].lines
-    constants = instr.payload if type(instr.payload) is tuple else (instr.payload,) * len(forms)
-    return [
+    constants = instr.payload if type(instr.payload) in (tuple, Guard) else [instr.payload] * 2
+    lines = [
         Line(mnemonic, syntax.format(k=_number(mnemonic, k), **fields), symbol, **common)
-        for (mnemonic, syntax), k in zip(forms, constants, strict=True)
+        for (mnemonic, syntax), k in zip(forms, constants, strict=False)
     ]
+    if isinstance(guard := instr.payload, Guard):
+        skip, store = lines
+        return [skip._replace(taken=guard.skips), store._replace(times=instr.times - guard.skips)]
+    return lines
 
 
 def _number(mnemonic: str, value: object) -> str:

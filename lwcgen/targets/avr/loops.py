@@ -1,38 +1,74 @@
 """Idioms for running code a fixed number of times."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from lwcgen.regalloc.code import Instr, Role
+from lwcgen.targets.avr.constants import Ending
 from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, Var
-from lwcgen.targets.avr.isa import BRANCH_REACH, UPPER, WORDS_AND_CYCLES
+from lwcgen.targets.avr.isa import UPPER, WORDS_AND_CYCLES
 
 _STEPS = {"ld +": 1, "lpm +": 1, "st +": 1, "ld -": -1}
 _STEPS_PER_UNIT = {"adiw": 1, "sbiw": -1, "subi": -1}
+# BRNE reaches 64 words back, and copies are still to come.
+_WORDS_SURELY_IN_REACH = 53
 
 
 def emit_loop(
-    e: Emitter, turns: int, head: list[Instr], tail: list[Instr], cursors: Sequence[Pointer]
+    e: Emitter,
+    turns: int,
+    head: list[Instr],
+    tail: list[Instr],
+    ending: Ending | None = None,
+    cursors: Sequence[Pointer] = (),
 ) -> None:
-    """Both parts open with a label. The tail lies above the head, and the first turn jumps it."""
+    """Both parts open with a label. The tail lies above the head, and the first turn jumps it.
+
+    Watching a byte that changes anyway saves a count, and a cycle a turn beyond BRNE's reach.
+    """
     e.begin("Set up the loop")
-    top = (tail or head)[0].target
-    # Beyond BRNE's reach, comparing a pointer that moves anyway beats counting by a cycle a turn.
-    is_long = -_words(head + tail) - 2 not in BRANCH_REACH
-    ending = _cursor_ending(e, turns, head, tail, cursors) if is_long else None
-    counter = start_count(e, turns) if ending is None else ()
+    top, again = (tail or head)[0].target, e.times * (turns - 1)
+    compared = None
+    if _words(head + tail) > _WORDS_SURELY_IN_REACH:
+        compared = (
+            (ending.byte, *e.copies([e.op("ldi", k=ending.last)]))
+            if ending
+            else _cursor_ending(e, turns, head, tail, cursors)
+        )
+    counter = () if compared or ending else start_count(e, turns)
     if tail:
         e.emit("rjmp", target=head[0].target)
     with e.aside(turns) as test:
         e.begin("Go round again")
-        if ending is None:
-            count_down(e, counter, top, turns)
+        if compared:
+            e.emit("loop until", uses=compared, k=again, target=top)
+        elif ending:
+            e.module.allowed[ending.byte] &= UPPER
+            e.emit("cpi", uses=(ending.byte,), k=ending.last)
+            e.emit("brne", k=again, target=top)
         else:
-            e.emit("loop until", uses=ending, k=e.times // turns * (turns - 1), target=top)
+            _count_down(e, counter, top, turns)
     e.code += [*tail, *head, *test]
 
 
+@contextmanager
+def counted(e: Emitter, turns: int, what: str, plural: str) -> Iterator[Sequence[Var]]:
+    """Repeats the code inside, once for each `what`. Gives the bytes of the count."""
+    if turns == 1:
+        yield ()
+        return
+    e.begin(f"Count the {plural}")
+    counter, top = start_count(e, turns), e.module.unique_name(f"{e.name} {what}")
+    with e.aside(turns) as body:
+        e.label(top, **{f"{plural} left": counter})
+        yield counter
+        e.begin(f"On to the next {what}")
+        _count_down(e, counter, top, turns)
+    e.code += body
+
+
 def start_count(e: Emitter, turns: int) -> tuple[Var, ...]:
-    """A count for `count_down`: one byte, or two for more than 256 turns."""
+    """One byte, or two for more than 256 turns."""
     if turns <= 256:
         return tuple(e.copies([e.op("ldi", k=turns & 0xFF)]))
     counter = (e.module.variable(UPPER), e.module.variable(UPPER))
@@ -41,7 +77,7 @@ def start_count(e: Emitter, turns: int) -> tuple[Var, ...]:
     return counter
 
 
-def count_down(e: Emitter, counter: Sequence[Var], label: str, turns: int) -> None:
+def _count_down(e: Emitter, counter: Sequence[Var], label: str, turns: int) -> None:
     if len(counter) == 1:
         e.emit("dec", counter, counter)
     else:

@@ -1,4 +1,4 @@
-"""Reads and writes the round-key store with a pointer that only steps."""
+"""Reads and writes the round-key store."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,10 @@ from typing import NamedTuple
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Step
 from lwcgen.kernels.key_store import KeyStore, Place, StoredByte
+from lwcgen.regalloc.code import bit_set
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.emitter import Emitter, Pointer, UnsuitableError, Var
+from lwcgen.targets.avr.isa import Y, Z
 
 KeyBytes = dict[tuple[int, Place], Var]
 """By the key's place in the step's `keys`, and the byte's place in the key."""
@@ -137,6 +139,29 @@ class RamKeys(KeyReader):
         value = e.module.variable()
         e.emit("ld -" if self.backward else "ld +", (value, *self.cursor), self.cursor)
         return value
+
+
+class FixedKeys(KeyReader):
+    """A few keys that are read again and again, each at its own displacement from the pointer."""
+
+    def __init__(self, store: KeyStore, steps: Sequence[Step], pointer: Pointer) -> None:
+        super().__init__(store, steps)
+        self.pointer = pointer
+        self.backward = False
+        self.reads = {moment: sorted(reads) for moment, reads in self.reads.items()}
+
+    def start(self, e: Emitter) -> None:
+        for variable, with_displacement in zip(self.pointer, ((Y, Z), (Y + 1, Z + 1)), strict=True):
+            e.module.allowed[variable] &= bit_set(with_displacement)
+
+    def rewind(self, e: Emitter) -> None:
+        """The pointer never moves."""
+
+    def _fetch(self, e: Emitter, moments: Sequence[int], index: int) -> Var:
+        addresses = {read.address for read in self._same_reads(moments, index)}
+        if len(addresses) > 1:
+            raise UnsuitableError("the turns of a loop read different keys")
+        return e.op("ldd", *self.pointer, k=addresses.pop())
 
 
 class KeyWriter:

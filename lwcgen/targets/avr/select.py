@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from lwcgen.ir.operations import Kind
@@ -10,12 +11,12 @@ from lwcgen.ir.steps import Step
 from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
 from lwcgen.regalloc.code import Role
-from lwcgen.regalloc.order import delay_loads
-from lwcgen.targets.avr import layers, shifts
+from lwcgen.regalloc.order import schedule
+from lwcgen.targets.avr import layers, lookups, shifts
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants, Known
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
-from lwcgen.targets.avr.round_keys import KeyBytes, KeyReader, KeyWriter
+from lwcgen.targets.avr.round_keys import FlashKeys, KeyBytes, KeyReader, KeyWriter
 
 
 class InMemory(NamedTuple):
@@ -25,9 +26,16 @@ class InMemory(NamedTuple):
     offset: int
 
 
+class _Sum(NamedTuple):
+    """An XOR that waits until its result is needed as an index."""
+
+    first: "Byte"
+    second: "Byte"
+
+
 Held = Var | InMemory
 State = list[list[Held]]
-Byte = Held | Known
+Byte = Held | Known | _Sum
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,13 @@ def registers_for(e: Emitter, state: Sequence[Held]) -> list[Var]:
     return loaded
 
 
+def _only_users(step: Step) -> dict[int, Op]:
+    """For each value that one operation uses and the step does not give, that operation."""
+    ops = step.shape.ops
+    uses = Counter([*(value for op in ops for value in op.args), *step.shape.outputs])
+    return {value: op for op in ops for value in op.args if uses[value] == 1}
+
+
 class _Selector:
     def __init__(
         self,
@@ -82,6 +97,8 @@ class _Selector:
         self.put_off = dict(put_off)
         self.loaded: dict[Known | InMemory, Var] = {}
         self.key_bytes: KeyBytes = {}
+        self.rotations: dict[int, dict[int, list[Var]]] = {}
+        self.only_user = _only_users(self.step)
 
     def select(self, following: Step | None) -> tuple[State, dict[int, int]]:
         e, step, reader = self.e, self.step, self.context.reader
@@ -92,18 +109,16 @@ class _Selector:
             self.key_bytes = reader.read(e, self.moments)
         fusable = self._fusable_rotations(step) | self._rotations_left_to(following)
         for op in step.shape.ops:
-            if op.kind is Kind.ROTATE and op.results[0] in fusable and self._multiplies(op):
+            if op.kind is Kind.ROTATE and self._fuses(op, fusable):
                 self.words[op.results[0]] = self.words[op.args[0]]
                 self.put_off[op.results[0]] = op.attribute
             else:
                 self.words.update(zip(op.results, self._select(op), strict=True))
         state: State = [
-            [
-                self._register(byte) if isinstance(byte, Known) else byte
-                for byte in self.words[value]
-            ]
+            [b if isinstance(b, InMemory) else self._register(b) for b in self.words[value]]
             for value in step.shape.outputs
         ]
+        self.context.constants.end_burst(e)
         for byte in self.loaded:
             if isinstance(byte, InMemory):
                 byte.buffer.close()
@@ -113,12 +128,24 @@ class _Selector:
         calls = (i + 2 for i in range(first, len(e.code)) if e.code[i].role is Role.CALL)
         first = max(calls, default=first)
         if step.shape.kinds & {Kind.KEY, Kind.STORE_KEY}:
-            e.code[first:] = delay_loads(e.code[first:])
+            stepped = (v for instr in e.code[first:] for v in instr.defs if v in instr.uses)
+            results = (byte for word in state for byte in word if isinstance(byte, int))
+            kept = {*results, *stepped, *e.module.held_constants.values()}
+            e.code[first:] = schedule(e.code[first:], kept)
         outputs = enumerate(step.shape.outputs)
         return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}
 
-    def _multiplies(self, op: Op) -> bool:
-        return shifts.rotates_by_multiplying(self.e, len(self.words[op.args[0]]), op.attribute)
+    def _fuses(self, rotation: Op, before_keys: set[int]) -> bool:
+        """Whether the rotation is cheaper as part of the operation that uses it."""
+        (word,), (result,), distance = rotation.args, rotation.results, rotation.attribute
+        if user := self._user(result, Kind.ADD):
+            return distance % 8 == 1 and user.args[0] == result
+        size = len(self.words[word])
+        return result in before_keys and shifts.rotates_by_multiplying(self.e, size, distance)
+
+    def _user(self, value: int, kind: Kind) -> Op | None:
+        user = self.only_user.get(value)
+        return user if user and user.kind is kind else None
 
     @staticmethod
     def _fusable_rotations(step: Step) -> set[int]:
@@ -160,8 +187,12 @@ class _Selector:
                 distance = self.put_off.pop(op.args[0])
                 word, key = map(self._registers, args)
                 return [[*shifts.rotate_by_multiplying(e, word, distance, onto=key)]]
+            case Kind.XOR if self._user(op.results[0], Kind.CELLS) and self._can_wait(*args):
+                return [[_Sum(a, b) for a, b in zip(*args, strict=True)]]
             case Kind.XOR:
                 return [self._xor(*args)]
+            case Kind.CELLS:
+                return [self._look_up(op, args[0])]
             case Kind.AND | Kind.OR:
                 return [[self._mask(op.kind, a, b) for a, b in zip(*args, strict=True)]]
             case Kind.SHIFT:
@@ -174,12 +205,14 @@ class _Selector:
     def _select_on_registers(self, op: Op, args: list[list[Var]]) -> list[list[Var]]:
         e = self.e
         match op.kind:
+            case Kind.ADD if op.args[0] in self.put_off:
+                return [shifts.rotate_and_add(e, args[0], self.put_off.pop(op.args[0]), args[1])]
             case Kind.ADD:
                 return [shifts.carry_chain(e, "add", "adc", *args)]
             case Kind.SUB:
                 return [shifts.carry_chain(e, "sub", "sbc", *args)]
             case Kind.ROTATE:
-                return [shifts.rotate(e, args[0], op.attribute)]
+                return [self._rotate(op.args[0], args[0], op.attribute)]
             case Kind.LINEAR | Kind.PACK:
                 return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
             case Kind.COLUMNS:
@@ -188,6 +221,27 @@ class _Selector:
                 self.context.writer.write(e, args)
                 return []
         raise ValueError(f"no instructions for {op.kind}")
+
+    def _rotate(self, value: int, word: list[Var], distance: int) -> list[Var]:
+        """Goes on from the nearest rotation of the same word that this step has made."""
+        made = self.rotations.setdefault(value, {0: word})
+        cycles = partial(shifts.rotation_cycles, self.e, len(word))
+        base = min(made, key=lambda done: cycles(distance - done))
+        made[distance] = shifts.rotate(self.e, made[base], (distance - base) % (8 * len(word)))
+        return made[distance]
+
+    def _can_wait(self, *words: Sequence[Byte]) -> bool:
+        """Bytes from the function's table must all be used before lookups take Z."""
+        varying = any(isinstance(b, Known) and b.fixed is None for word in words for b in word)
+        reader = self.context.reader
+        return not varying and not (isinstance(reader, FlashKeys) and len(self.moments) > 1)
+
+    def _look_up(self, op: Op, word: Sequence[Byte]) -> list[Byte]:
+        """In the order that the round key's bytes are loaded."""
+        self.context.constants.end_burst(self.e)
+        order = -1 if self.context.reader and self.context.reader.backward else 1
+        indexes = [partial(self._register, byte) for byte in word[::order]]
+        return [*lookups.look_up(self.e, op.attribute.sbox, indexes)[::order]]
 
     def _xor(self, a: Sequence[Byte], b: Sequence[Byte]) -> list[Byte]:
         result: dict[int, Byte] = {}
@@ -219,6 +273,8 @@ class _Selector:
     def _register(self, byte: Byte) -> Var:
         if isinstance(byte, int):
             return byte
+        if isinstance(byte, _Sum):
+            return self._register(self._xor([byte.first], [byte.second])[0])
         if byte not in self.loaded:
             self.loaded[byte] = (
                 self.context.constants.load(self.e, self.moments, byte)

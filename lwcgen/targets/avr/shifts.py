@@ -20,6 +20,16 @@ def rotates_by_multiplying(e: Emitter, size: int, distance: int) -> bool:
     return distance % 8 != 0 and _fastest(e, size, distance % 8) is rotate_by_multiplying
 
 
+def rotation_cycles(e: Emitter, size: int, distance: int) -> float:
+    return min(cycles for cycles, _ in _idioms(e, size, distance % 8)) if distance % 8 else 0
+
+
+def rotate_and_add(e: Emitter, word: Sequence[Var], distance: int, addend: Sequence[Var]) -> Bytes:
+    """For one bit more than whole bytes: the bit that falls out is the addition's carry."""
+    shifted = _shift_left(e, _rename(word, distance // 8))
+    return carry_chain(e, "adc", "adc", shifted, addend)
+
+
 def rotate_by_multiplying(
     e: Emitter, word: Sequence[Var], distance: int, onto: Sequence[Var] = ()
 ) -> Bytes:
@@ -70,6 +80,10 @@ def add_small(e: Emitter, word: Sequence[Var], amount: int) -> Bytes:
 
 
 def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:
+    return min(_idioms(e, size, bits), key=lambda entry: entry[0])[1]
+
+
+def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
     left, right = size + 1, size + 2
     nibble = {1: 1, 2: 7}.get(size, 4.5 * size)
     cycles: list[tuple[float, _Idiom]] = [
@@ -80,7 +94,7 @@ def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:
     if e.module.idioms.multiply:
         # It comes first to win ties: it is shorter, and may leave its result in any register.
         cycles.insert(0, (3.5 * size + size % 2 / 2, rotate_by_multiplying))
-    return min(cycles, key=lambda entry: entry[0])[1]
+    return cycles
 
 
 def _by_steps(steps: int, e: Emitter, word: Bytes, distance: int) -> Bytes:

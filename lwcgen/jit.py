@@ -7,8 +7,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe import numbers
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+Array = np.ndarray[Any, Any]
 
 Record = Any
 """A numpy record. Compiled code passes it as one pointer, with fields at fixed offsets."""
@@ -16,8 +19,15 @@ Record = Any
 wide = cast(Callable[[Any], int], np.int64)
 """Widens a small unsigned field, which numba would turn to a float beside a signed number."""
 
+trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)
+
 # The loops allocate nothing, and counting references would take most of their time.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a function that may allocate arrays."""
+    return cast(_Function, njit(function))
 
 
 def helper(function: _Function) -> _Function:

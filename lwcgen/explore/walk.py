@@ -1,0 +1,52 @@
+"""Finds the recipes worth a closer look, by walking along the front of their bounds."""
+
+from lwcgen.explore.bounds import Bounds
+from lwcgen.explore.cost import covers
+from lwcgen.explore.space import growths, neighbours, refinements, starting_points
+from lwcgen.recipe import Piece, Recipe
+
+# Limits count work, not seconds, so that a build repeats exactly.
+_INSTRUCTIONS_TO_ESTIMATE = 200_000
+_ROOMY_REGISTERS = 29
+
+
+def promising_recipes(bounds: Bounds) -> list[Recipe]:
+    """Those on the front of their kernel, and their neighbours. No budget has a say in this."""
+    compiler = bounds.compiler
+    seen: dict[Recipe, bool] = {}
+    front: dict[Recipe, tuple[int, ...]] = {}
+
+    def look_at(recipe: Recipe) -> None:
+        if recipe in seen:
+            return
+        bound = bounds.of(Piece(compiler.job.directions, recipe))
+        seen[recipe] = bound is not None
+        if bound is None:
+            return
+        store, cost = compiler.store_in_ram(recipe), bound.cost
+        # Colouring may fail with nearly every register in use, so the sparing recipes stay too.
+        crowding = max(bound.registers, _ROOMY_REGISTERS)
+        own = (cost.flash, cost.cycles, cost.stack + (store.size if store else 0), crowding)
+        rivals = [other for other in front if other.kernel == recipe.kernel]
+        if not any(covers(front[rival], own) for rival in rivals):
+            for rival in rivals:
+                if covers(own, front[rival]):
+                    del front[rival]
+            front[recipe] = own
+
+    for recipe in starting_points(compiler):
+        look_at(recipe)
+    expanded: set[Recipe] = set()
+    while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE:
+        waiting = [recipe for recipe in front if recipe not in expanded]
+        if not waiting:
+            break
+        # Small recipes first: they are quick to estimate, and lead on to the larger ones.
+        recipe = min(waiting, key=lambda recipe: front[recipe][0] * front[recipe][1] ** 3)
+        expanded.add(recipe)
+        for each in (*neighbours(compiler, recipe), *refinements(compiler, recipe)):
+            look_at(each)
+        if recipe in front:
+            for each in growths(recipe):
+                look_at(each)
+    return [recipe for recipe, can_be_built in seen.items() if can_be_built]

@@ -1,0 +1,30 @@
+"""S-boxes as tables in flash. Each fills a page, so that its index is the low byte of Z."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from lwcgen.ir.operations import Kind, Substitution, compute
+from lwcgen.sbox_search.table import SBox
+from lwcgen.targets.avr.constants import TableAddress
+from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.isa import Z
+
+
+def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> list[Var]:
+    """Each index is computed just before its turn, which lets it be computed in ZL."""
+    module, contents = e.module, _byte_table(sbox)
+    if contents not in module.lookups:
+        module.lookups[contents] = module.unique_name("sbox")
+    page = module.variable(1 << Z + 1)
+    e.emit("ldi", (page,), k=TableAddress(module.lookups[contents], "hi8"))
+    results = []
+    for index in indexes:
+        low = module.variable(1 << Z)
+        e.assign((low,), (index(),))
+        results.append(e.op("lpm", low, page))
+    return results
+
+
+@cache
+def _byte_table(sbox: SBox) -> bytes:
+    return bytes(compute(Kind.CELLS, (x,), Substitution(sbox, 8), 8, (8,))[0] for x in range(256))

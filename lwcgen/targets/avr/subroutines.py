@@ -1,0 +1,71 @@
+"""Calls and subroutines. Equal code is kept once, whichever function made it."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from lwcgen.regalloc.code import Role
+from lwcgen.targets.avr.emitter import Emitter, Var
+
+
+class Subroutine(NamedTuple):
+    name: str
+    parameters: dict[int, Var]
+    """By their place among the arguments. Those that the code never reads are left out."""
+    results: tuple[Var, ...]
+    untouched: dict[int, int]
+    """Results that are only an argument handed back, and which one."""
+
+
+def call(e: Emitter, subroutine: Subroutine, arguments: Sequence[Var]) -> list[Var]:
+    name, parameters, results, untouched = subroutine
+    e.assign(list(parameters.values()), [arguments[place] for place in parameters])
+    e.emit("rcall", target=name)
+    made = iter(e.copies([result for n, result in enumerate(results) if n not in untouched]))
+    return [arguments[untouched[n]] if n in untouched else next(made) for n in range(len(results))]
+
+
+def finish_subroutine(e: Emitter, parameters: Sequence[Var], results: Sequence[Var]) -> Subroutine:
+    module = e.module
+    e.emit("ret")
+    variables = list(dict.fromkeys(v for instr in e.code for v in (*instr.uses, *instr.defs)))
+    identity = _identity(e, variables, parameters, results)
+    name, theirs = module.subroutines.setdefault(identity, (e.name, variables))
+    if name == e.name:
+        module.routines[name], module.identities[name] = e.code, identity
+    else:
+        module.names.remove(e.name)
+    same = dict(zip(variables, theirs, strict=True))
+    unread = {v: place for place, v in enumerate(parameters) if v not in same}
+    return Subroutine(
+        name,
+        {place: same[v] for place, v in enumerate(parameters) if v in same},
+        tuple(same.get(v, v) for v in results),
+        {n: unread[v] for n, v in enumerate(results) if v in unread},
+    )
+
+
+def _identity(
+    e: Emitter, variables: Sequence[Var], parameters: Sequence[Var], results: Sequence[Var]
+) -> Hashable:
+    """Equal for code that differs only in its comments and in the numbers of its variables."""
+    module = e.module
+    numbers: dict[Var, Hashable] = {
+        v: (n, module.allowed[v], v in parameters, v in results) for n, v in enumerate(variables)
+    }
+    held = {variable: value for value, variable in module.held_constants.items()}
+    defined, labels = set(parameters), dict[str, int]()
+    lines: list[Hashable] = []
+    for instr in e.code:
+        for use in set(instr.uses) - defined:
+            # A cursor or a count belongs to one function, but a constant is the same in all.
+            numbers[use] = ("held", held[use]) if use in held else object()
+        defined.update(instr.uses, instr.defs)
+        target = (
+            module.identities[instr.target]
+            if instr.role is Role.CALL
+            else labels.setdefault(instr.target, len(labels))
+        )
+        operands = tuple(numbers[v] for v in (*instr.defs, *instr.uses))
+        payload = None if instr.role is Role.LABEL else instr.payload
+        lines.append((instr.name, operands, instr.times, target, payload))
+    return tuple(lines)

@@ -1,0 +1,129 @@
+"""The stages before instructions are chosen. Many recipes have them in common, so they are kept."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from lwcgen.ir.steps import Steps, cut_into_steps, with_operands_first
+from lwcgen.ir.trace import Trace, trace_cipher
+from lwcgen.job import Job
+from lwcgen.kernels import kernels_for
+from lwcgen.kernels.complements import (
+    KeyMasks,
+    Programs,
+    apply_offsets,
+    find_offsets,
+    key_masks_for,
+)
+from lwcgen.kernels.kernel import Kernel
+from lwcgen.kernels.key_forms import as_modelled, keys_before_sboxes, unfolded
+from lwcgen.kernels.key_store import (
+    KeyStore,
+    masks_keeping,
+    overlapped,
+    plain_store,
+    schedule_for_store,
+    shared_bytes,
+)
+from lwcgen.kernels.sbox_programs import shortlist
+from lwcgen.kernels.slicing import apply_kernel
+from lwcgen.kernels.window import find_window
+from lwcgen.modes.emit import independent_blocks
+from lwcgen.recipe import SCHEDULE, KeyMasking, Recipe
+
+
+class _Form(NamedTuple):
+    kernel: Kernel
+    circuits: int
+    key_masks: KeyMasking
+    constants_in_keys: bool
+
+
+class WordLevel:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.traces = trace_cipher(job.cipher)
+        self.kernels = {
+            kernel.name: kernel
+            for kernel in kernels_for(job.cipher, self.traces.encrypt)
+            if job.strategy != "bitsliced" or not kernel.looks_up
+        }
+        self._keyed = {True: as_modelled(self.traces)}
+        if job.keys == "ram" and (bare := unfolded(self.traces)):
+            self._keyed[False] = bare
+        self.can_unfold_keys = False in self._keyed
+        self.shared_key_bytes = shared_bytes(job.cipher, plain_store(self._keyed[True], {}, None))
+        self.window = find_window(self.traces.schedule, job.cipher.key)
+        self._circuits: Callable[[KeyMasking, bool], list[Programs]] = cache(self._shortlist)
+        self._store: Callable[[_Form, str], KeyStore] = cache(self._make_store)
+        self._steps: Callable[[_Form, str, bool], Steps] = cache(self._make_steps)
+
+    def circuits(self, recipe: Recipe) -> list[Programs]:
+        if self.kernels[recipe.kernel].looks_up:
+            return [{}]
+        return self._circuits(recipe.key_masks, recipe.constants_in_keys)
+
+    def store(self, recipe: Recipe, part: str) -> KeyStore:
+        return self._store(self._form(recipe), self._leader(part))
+
+    def steps(self, recipe: Recipe, part: str) -> Steps:
+        structure = recipe.schedule_structure if part == SCHEDULE else recipe.structure
+        return self._steps(self._form(recipe), part, structure.call_rounds == "with-operands")
+
+    def lanes(self, kernel: str, direction: str) -> int:
+        blocks = self.kernels[kernel].blocks
+        return 1 if independent_blocks(self.job, direction) % blocks else blocks
+
+    def _form(self, recipe: Recipe) -> _Form:
+        circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
+        kernel = self.kernels[recipe.kernel]
+        return _Form(kernel, circuits, recipe.key_masks, recipe.constants_in_keys)
+
+    def _leader(self, part: str) -> str:
+        """One store in RAM serves both directions, so the first direction settles its masks."""
+        return self.job.directions[0] if self.job.keys == "ram" else part
+
+    def _trace(self, constants_in_keys: bool, part: str) -> Trace:
+        trace: Trace = getattr(self._keyed[constants_in_keys].traces, part)
+        return trace
+
+    def _shortlist(self, masking: KeyMasking, constants_in_keys: bool) -> list[Programs]:
+        traces = [self._trace(constants_in_keys, direction) for direction in self.job.directions]
+        leader = traces[0] if self.job.keys == "ram" else None
+        return shortlist(traces, partial(self._key_masks, masking, leader))
+
+    def _key_masks(
+        self, masking: KeyMasking, leader: Trace | None, trace: Trace, programs: Programs
+    ) -> KeyMasks:
+        masks = key_masks_for(leader or trace, programs, alike=masking != "each")
+        return masks_keeping(self.shared_key_bytes, masks) if masking == "overlapped" else masks
+
+    def _programs(self, form: _Form) -> Programs:
+        return self._circuits(form.key_masks, form.constants_in_keys)[form.circuits]
+
+    def _make_store(self, form: _Form, direction: str) -> KeyStore:
+        keyed, layout = self._keyed[form.constants_in_keys], form.kernel.layout
+        trace = self._trace(form.constants_in_keys, direction)
+        if form.kernel.looks_up:
+            if self.job.keys == "flash":
+                keyed = keyed._replace(origins=keys_before_sboxes(trace, keyed.origins)[1])
+            return plain_store(keyed, {}, layout)
+        masks = self._key_masks(form.key_masks, None, trace, self._programs(form))
+        store = plain_store(keyed, masks, layout)
+        if form.key_masks == "overlapped" and not layout:
+            return overlapped(store, self.shared_key_bytes)
+        return store
+
+    def _make_steps(self, form: _Form, part: str, passes_operands: bool) -> Steps:
+        trace = self._trace(form.constants_in_keys, part)
+        store = self._store(form, self._leader(part))
+        if part == SCHEDULE:
+            trace = schedule_for_store(trace, store)
+        else:
+            if not form.kernel.looks_up:
+                programs = self._programs(form)
+                trace = apply_offsets(trace, programs, find_offsets(trace, programs, store.masks))
+            elif self.job.keys == "flash":
+                trace = keys_before_sboxes(trace, store.origins)[0]
+            trace = apply_kernel(trace, form.kernel, self.lanes(form.kernel.name, part))
+        return cut_into_steps(with_operands_first(trace) if passes_operands else trace)
