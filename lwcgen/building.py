@@ -7,14 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lwcgen.errors import InputError, MissingToolError
+from lwcgen.errors import MissingToolError
 from lwcgen.explore.remembered import best_build
 from lwcgen.files import write_files
-from lwcgen.job import make_budget, make_job, make_prefix
-from lwcgen.key_input import default_key, parse_key
-from lwcgen.output.report import Request, make_banner, make_report
+from lwcgen.output.report import make_banner, make_report
 from lwcgen.output.seal import refuse_edited, sealed
 from lwcgen.output.source import Source
+from lwcgen.request import Request, make_request
 from lwcgen.verify.toolchain import require_tools
 from lwcgen.verify.verification import verify
 
@@ -58,8 +57,13 @@ def build(
     require_simavr: bool = False,
 ) -> Build:
     """Generates and verifies a cipher. The arguments are the options of `lwcgen build`."""
-    job = make_job(
+    request, baked_key = make_request(
         cipher,
+        key=key,
+        prefix=prefix,
+        max_flash=max_flash,
+        max_ram=max_ram,
+        optimize=optimize,
         scenario=scenario,
         mode=mode,
         length=length,
@@ -70,17 +74,10 @@ def build(
         abi=abi,
         strategy=strategy,
     )
-    budget = make_budget(job, max_flash, max_ram, optimize)
-    request = Request(job, budget, make_prefix(job, prefix), has_own_key=key is not None)
-    baked_key = default_key(job.cipher) if key is None else parse_key(job.cipher, key)
-    if key is not None and job.keys != "flash":
-        raise InputError(
-            "a key is baked in only with --keys flash or --scenario 2. Add one of those, or drop "
-            f"the key and pass it to {request.prefix}_expand_key at run time."
-        )
+    job = request.job
     under_simavr = _has_simavr(request, require_simavr)
 
-    compiled = best_build(job, budget)
+    compiled = best_build(job, request.budget)
     source = Source(job, compiled, request.prefix)
     banner = make_banner(request, compiled, under_simavr)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from lwcgen.ir.plan import make_plan
 from lwcgen.job import Job
+from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.modes.emit import emit_key_schedule, emit_mode, emit_sliding_schedule
 from lwcgen.recipe import SCHEDULE, Piece, Recipe
@@ -46,10 +47,15 @@ class Compiler:
         pieces = sorted(pieces, key=lambda piece: self.parts.index(piece.parts[0]))
         names: set[str] = set()
         listing = joined([self.listing(self.lower(piece, names), effort) for piece in pieces])
-        kernels = (self.words.kernels[p.recipe.kernel] for p in pieces if p.parts != (SCHEDULE,))
-        method = "; ".join(dict.fromkeys(kernel.summary for kernel in kernels))
-        store = self.store_in_ram(pieces[0].recipe)
+        method, store = self.method(pieces), self.store_in_ram(pieces[0].recipe)
         return Compiled(tuple(pieces), method, listing, store, self.round_key_bytes(pieces[0]))
+
+    def kernels(self, pieces: Sequence[Piece]) -> list[Kernel]:
+        names = (piece.recipe.kernel for piece in pieces if piece.parts != (SCHEDULE,))
+        return [self.words.kernels[name] for name in dict.fromkeys(names)]
+
+    def method(self, pieces: Sequence[Piece]) -> str:
+        return "; ".join(kernel.summary for kernel in self.kernels(pieces))
 
     def listing(self, module: Module, effort: int | None = None) -> Listing:
         if effort is None:

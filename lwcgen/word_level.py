@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from lwcgen.ir.steps import Steps, cut_into_steps, with_operands_first
+from lwcgen.ir.reorder import rotating_early, with_operands_first
+from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
 from lwcgen.job import Job
 from lwcgen.kernels import kernels_for
@@ -37,6 +38,7 @@ class _Form(NamedTuple):
     circuits: int
     key_masks: KeyMasking
     constants_in_keys: bool
+    rotates_early: bool
 
 
 class WordLevel:
@@ -63,6 +65,9 @@ class WordLevel:
             return [{}]
         return self._circuits(recipe.key_masks, recipe.constants_in_keys)
 
+    def programs(self, recipe: Recipe) -> Programs:
+        return self.circuits(recipe)[self._form(recipe).circuits]
+
     def store(self, recipe: Recipe, part: str) -> KeyStore:
         return self._store(self._form(recipe), self._leader(part))
 
@@ -77,7 +82,9 @@ class WordLevel:
     def _form(self, recipe: Recipe) -> _Form:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
         kernel = self.kernels[recipe.kernel]
-        return _Form(kernel, circuits, recipe.key_masks, recipe.constants_in_keys)
+        return _Form(
+            kernel, circuits, recipe.key_masks, recipe.constants_in_keys, recipe.rotates_early
+        )
 
     def _leader(self, part: str) -> str:
         """One store in RAM serves both directions, so the first direction settles its masks."""
@@ -120,6 +127,8 @@ class WordLevel:
         if part == SCHEDULE:
             trace = schedule_for_store(trace, store)
         else:
+            if form.rotates_early:
+                trace = rotating_early(trace)
             if not form.kernel.looks_up:
                 programs = self._programs(form)
                 trace = apply_offsets(trace, programs, find_offsets(trace, programs, store.masks))

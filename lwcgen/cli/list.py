@@ -24,7 +24,7 @@ def command(as_json: bool) -> None:
         ]
         click.echo(json.dumps(entries, indent=2))
         return
-    click.echo(f"{'Cipher':<15}{'Block':>9}{'Key':>10}  Bitsliced kernels")
+    click.echo(f"{'Cipher':<15}{'Block':>9}{'Key':>10}  Kernels")
     for name, cipher in CIPHERS.items():
         kernels = ", ".join(k.name for k in kernels_of(cipher)) or "none: built from its model"
         click.echo(

@@ -9,7 +9,9 @@ from lwcgen.errors import LwcgenError, unknown_choice
 
 # Imported on use, so that `build` never pays for the solvers that `sbox` loads.
 _COMMANDS = {
+    "bench": "lwcgen.cli.bench",
     "build": "lwcgen.cli.build",
+    "explore": "lwcgen.cli.explore",
     "list": "lwcgen.cli.list",
     "sbox": "lwcgen.cli.sbox",
 }

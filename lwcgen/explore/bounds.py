@@ -13,6 +13,8 @@ from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.emitter import UnsuitableError
 from lwcgen.targets.avr.estimate import Estimate, estimate
 
+ROOMY_REGISTERS = 29
+"""With more than these in use at once, colouring adds copies, or fails."""
 _MOST_STEPS_OF_CODE = 80
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from lwcgen.explore.bounds import Bound, Bounds
+from lwcgen.compiler import Compiler
+from lwcgen.explore.bounds import ROOMY_REGISTERS, Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
 from lwcgen.explore.space import as_seen_by, schedules, sharing_its_code
 from lwcgen.explore.walk import promising_recipes
@@ -12,8 +13,11 @@ from lwcgen.recipe import SCHEDULE, Piece, Recipe
 
 # A bound misses the copies that colouring adds, so a piece stays even if a few others have better
 # bounds. The smaller it is, the cheaper it is to try, and the more may be ahead of it.
-_BYTES_OF_RIVALS = 4000
-_RIVALS_RANGE = (2, 8)
+_BYTES_OF_RIVALS = 3000
+_RIVALS_RANGE = (1, 8)
+_BYTES_OF_SMALL_CODE = 400
+_FLASH_BY_CHANCE = 0.04
+_CYCLES_BY_CHANCE = 0.01
 
 
 @dataclass(eq=False)
@@ -21,7 +25,12 @@ class Candidate:
     piece: Piece
     cost: Cost
     """A lower bound, until the piece is allocated."""
-    is_exact: bool = False
+    cycles: dict[str, int] = field(default_factory=dict)
+    """By part, once it is allocated."""
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.cycles)
 
 
 @dataclass
@@ -69,12 +78,13 @@ def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
     for piece in pieces:
         if (bound := bounds.of(piece)) and _stands_alone(bounds, piece, bound):
             distinct.setdefault((bound.fingerprint, bound.cost), (piece, bound))
-    kept: list[Bound] = []
-    for piece, bound in sorted(distinct.values(), key=lambda entry: entry[1][:2]):
+    kept: list[tuple[int, ...]] = []
+    for piece, bound in sorted(distinct.values(), key=lambda entry: _expected(entry[1])[::-1]):
         least, most = _RIVALS_RANGE
-        ahead = sum(covers(k.cost, bound.cost) and _is_no_riskier(k, bound) for k in kept)
-        if ahead < min(max(_BYTES_OF_RIVALS // bound.cost.flash, least), most):
-            kept.append(bound)
+        rivals = min(max(_BYTES_OF_RIVALS // bound.cost.flash, least), most)
+        risk = int(_moves_registers(bounds.compiler, piece.recipe))
+        if sum(covers(other, (risk, *_expected(bound, leniently=True))) for other in kept) < rivals:
+            kept.append((risk, *_expected(bound)))
             family.pieces.setdefault(piece.parts, []).append(Candidate(piece, bound.cost))
 
 
@@ -85,5 +95,19 @@ def _stands_alone(bounds: Bounds, piece: Piece, bound: Bound) -> bool:
     return not (bound.has_lookups and len(bounds.compiler.job.directions) > 1)
 
 
-def _is_no_riskier(first: Bound, second: Bound) -> bool:
-    return first.registers <= max(second.registers, 29)
+def _moves_registers(compiler: Compiler, recipe: Recipe) -> bool:
+    """Whether its layers leave bytes in other registers, which the bound takes to be free."""
+    programs = compiler.words.programs(recipe).values()
+    return not (recipe.idioms.linear_in_place and all(program.in_place for program in programs))
+
+
+def _expected(bound: Bound, leniently: bool = False) -> tuple[int, ...]:
+    """Crowded code tends to need more copies. In large code, small differences are chance."""
+    cost, crowding = bound.cost, max(bound.registers - ROOMY_REGISTERS, 0)
+    cycles = cost.cycles + cost.other_cycles
+    blur = leniently * min(max(cost.flash - _BYTES_OF_SMALL_CODE, 0) / _BYTES_OF_SMALL_CODE, 1)
+    return (
+        cost.ram,
+        int(cost.flash * (1 + blur * _FLASH_BY_CHANCE)),
+        int(cycles * (1 + crowding * _CYCLES_BY_CHANCE + blur * _CYCLES_BY_CHANCE)),
+    )

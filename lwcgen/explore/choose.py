@@ -115,8 +115,8 @@ class Chooser:
         except TooFewRegistersError:
             family.pieces[piece.parts].remove(candidate)
             return
-        by_part = zip(piece.parts, listing.cycles.values(), strict=True)
-        cycles = sum(count for part, count in by_part if compiler.job.times(part))
+        by_part = dict(zip(piece.parts, listing.cycles.values(), strict=True))
+        cycles = sum(count for part, count in by_part.items() if compiler.job.times(part))
         cost = Cost(
             listing.flash,
             candidate.cost.round_key_bytes,
@@ -127,7 +127,7 @@ class Chooser:
         if not covers(candidate.cost, cost):
             # Beating its bound, it could be found under one budget and missed under a larger one.
             family.pieces[piece.parts].remove(candidate)
-        candidate.cost, candidate.is_exact = cost, True
+        candidate.cost, candidate.cycles = cost, by_part
 
     def _nothing_fits(self, budget: Budget) -> NothingFitsError:
         job = self.compiler.job

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import lwcgen
@@ -19,14 +19,18 @@ def best_build(job: Job, budget: Budget) -> Compiled:
     request = repr((vars(job) | {"cipher": job.cipher.name}, budget))
     name = hashlib.sha256(_source_digest() + request.encode()).hexdigest()[:32]
     path = cache_directory() / "recipes" / f"{name}.json"
-    compiler = Compiler(job)
     with suppress(OSError, ValueError, LookupError, TypeError):  # Missing or damaged: search.
         stored = json.loads(path.read_text(encoding="utf-8"))
-        return compiler.compile([Piece.from_json(piece) for piece in stored["pieces"]])
-    pieces = Chooser(compiler).choose(budget).pieces
+        return Compiler(job).compile([Piece.from_json(piece) for piece in stored["pieces"]])
+    pieces = chooser_for(job).choose(budget).pieces
     with suppress(OSError):
         replace_files({path: json.dumps({"pieces": [piece.to_json() for piece in pieces]})})
-    return compiler.compile(pieces)
+    return chooser_for(job).compiler.compile(pieces)
+
+
+@lru_cache(maxsize=1)
+def chooser_for(job: Job) -> Chooser:
+    return Chooser(Compiler(job))
 
 
 @cache

@@ -15,6 +15,7 @@ from lwcgen.targets.avr.window import WindowForm
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 
 _UNROLLINGS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 14, 18, FULLY)
+_FINE_UNROLLING_BYTES = 2400
 _SCHEDULE_UNROLLINGS = (1, 2, 3, 4, FULLY)
 _PARKED = (0, 2, 5)
 _LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR}
@@ -51,7 +52,6 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     structures = _vary(
         structure,
         inner_unroll=(1, 2, FULLY),
-        leftover=("jump-in", "before", "after"),
         call_rounds=("none", "repeated", "all") if layers else (),
         call_steps=[structure.call_steps ^ {name} for name in layers],
     )
@@ -69,13 +69,21 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         idioms=list(idioms),
         key_masks=maskings + ["overlapped"] * bool(words.shared_key_bytes),
         constants_in_keys=(True, False) if words.can_unfold_keys else (),
+        rotates_early=(False, True) if Kind.ADD in used and job.part.has_mul else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
         parked=_PARKED,
     )
 
 
-def growths(recipe: Recipe) -> Iterator[Recipe]:
-    return _vary(recipe, structure=list(_vary(recipe.structure, unroll=_UNROLLINGS)))
+def growths(recipe: Recipe, flash: int) -> Iterator[Recipe]:
+    """The larger a recipe is already, the less it gains, so the fewer unrollings are tried."""
+    worthwhile = [u for u in _UNROLLINGS if u <= 4 or u == 8 or u * flash <= _FINE_UNROLLING_BYTES]
+    return _vary(recipe, structure=list(_vary(recipe.structure, unroll=worthwhile)))
+
+
+def other_leftovers(recipe: Recipe) -> Iterator[Recipe]:
+    leftovers = _vary(recipe.structure, leftover=("jump-in", "before", "after"))
+    return _vary(recipe, structure=list(leftovers))
 
 
 def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
@@ -114,7 +122,8 @@ def sharing_its_code(recipe: Recipe) -> Recipe:
 def as_seen_by(recipe: Recipe, part: str) -> Recipe:
     """The recipe less the choices that cannot change one part's code."""
     if part == SCHEDULE:
-        return replace(recipe, structure=Structure(), chain_in_registers=False, parked=0)
+        plain = replace(recipe, structure=Structure(), rotates_early=False)
+        return replace(plain, chain_in_registers=False, parked=0)
     chained = recipe.chain_in_registers and part == "decrypt"
     return replace(recipe, schedule_structure=Structure(), chain_in_registers=chained)
 

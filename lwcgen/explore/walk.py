@@ -1,13 +1,12 @@
 """Finds the recipes worth a closer look, by walking along the front of their bounds."""
 
-from lwcgen.explore.bounds import Bounds
+from lwcgen.explore.bounds import ROOMY_REGISTERS, Bounds
 from lwcgen.explore.cost import covers
-from lwcgen.explore.space import growths, neighbours, refinements, starting_points
+from lwcgen.explore.space import growths, neighbours, other_leftovers, refinements, starting_points
 from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.
 _INSTRUCTIONS_TO_ESTIMATE = 200_000
-_ROOMY_REGISTERS = 29
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:
@@ -25,7 +24,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
             return
         store, cost = compiler.store_in_ram(recipe), bound.cost
         # Colouring may fail with nearly every register in use, so the sparing recipes stay too.
-        crowding = max(bound.registers, _ROOMY_REGISTERS)
+        crowding = max(bound.registers, ROOMY_REGISTERS)
         own = (cost.flash, cost.cycles, cost.stack + (store.size if store else 0), crowding)
         rivals = [other for other in front if other.kernel == recipe.kernel]
         if not any(covers(front[rival], own) for rival in rivals):
@@ -44,9 +43,13 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         # Small recipes first: they are quick to estimate, and lead on to the larger ones.
         recipe = min(waiting, key=lambda recipe: front[recipe][0] * front[recipe][1] ** 3)
         expanded.add(recipe)
-        for each in (*neighbours(compiler, recipe), *refinements(compiler, recipe)):
+        flash, structure = front[recipe][0], recipe.structure
+        for each in other_leftovers(recipe):
             look_at(each)
-        if recipe in front:
-            for each in growths(recipe):
+        # What suits an unrolled loop is settled on the rolled one that it grew from.
+        if structure.unroll in (1, 2) or structure.call_rounds != "none":
+            for each in (*neighbours(compiler, recipe), *refinements(compiler, recipe)):
+                look_at(each)
+            for each in growths(recipe, flash) if recipe in front else ():
                 look_at(each)
     return [recipe for recipe, can_be_built in seen.items() if can_be_built]

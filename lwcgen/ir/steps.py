@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 from lwcgen.ir.operations import MARKS, KeyWord, Kind
@@ -122,24 +121,3 @@ def _step(
     bits = tuple(trace.bits[value] for value in values)
     shape = Shape(len(inputs), tuple(shaped), tuple(local[value] for value in outputs), bits)
     return Step(name, shapes.setdefault(shape, shape), tuple(constants), tuple(keys))
-
-
-def with_operands_first(trace: Trace) -> Trace:
-    """Gives the keys and constants of each step a step of their own, so the rest is plain code."""
-    ops: list[Op] = []
-    name = ""
-    for is_mark, group in groupby(trace.ops, lambda op: op.kind in MARKS):
-        step = list(group)
-        loads = [op for op in step if op.kind in (Kind.KEY, Kind.CONST)]
-        if is_mark:
-            name = next((op.attribute for op in step[::-1] if op.kind is Kind.STEP), name)
-        elif loads:
-            first = Op(Kind.STEP, (), (), "Load what this round adds")
-            step = [
-                first,
-                *loads,
-                Op(Kind.STEP, (), (), name),
-                *(o for o in step if o not in loads),
-            ]
-        ops += step
-    return Trace(trace.inputs, tuple(ops), trace.outputs, trace.bits)

@@ -50,10 +50,12 @@ def wanted_programs() -> dict[str, tuple[Linear, bool]]:
 
 def search(linear: Linear, in_place: bool, effort: int, seed: int) -> ByteProgram | None:
     """`effort` counts windows for plain XORs, factorings for masked ones, or the beam's width."""
-    method = search_xors if is_plain_xor(linear) else search_moves
-    if not is_plain_xor(linear) and is_masked_xor(linear):
-        method = search_masked
-    program = method(linear, in_place, effort, seed)
+    if is_plain_xor(linear):
+        program = search_xors(linear, in_place, effort, seed)
+    elif is_masked_xor(linear):
+        program = search_masked(linear, in_place, effort, seed)
+    else:
+        program = search_moves(linear, in_place, effort, seed)
     if program and program.linear != linear:
         raise AssertionError("the search found a program for another map")
     return program

@@ -120,7 +120,8 @@ def _factor(group: _Group, differences: dict[int, int], random: Random) -> tuple
         slack = random.choice((0, 0, 0, 1, 2))
         subset, addition = random.choice(np.argwhere(apart <= apart.min() + slack).tolist())
         mask = sum(mask for mask, on in zip(masks, subsets[subset], strict=True) if on)
-        found.append(_Addition(*group.additions[addition].tolist(), mask=mask))
+        targets, sources = group.additions[addition].tolist()
+        found.append(_Addition(targets, sources, mask))
         left = [m[addition] if m.ndim else m for m in outcomes[subset]]
     return tuple(found[::-1])
 

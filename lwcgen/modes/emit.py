@@ -63,14 +63,14 @@ class _Mode:
     lanes: int
 
     def ecb(self, data: Buffer) -> None:
-        with self._each_turn() as count:
+        with self._each_turn(data) as count:
             blocks = self._load("Load the block", data, self.lanes)
             self._store("Store the block", data, self._cipher(blocks, *data.address, *count))
 
     def cbc_encrypt(self, data: Buffer, iv: Buffer) -> None:
         e = self.function.e
         chain = e.copies(self._load("Load the IV", iv)[0])
-        with self._each_turn() as count:
+        with self._each_turn(data) as count:
             e.begin("Add the plaintext block")
             block = [e.op("eor", byte, data.load(i)) for i, byte in enumerate(chain)]
             data.close()
@@ -82,7 +82,7 @@ class _Mode:
     def cbc_decrypt(self, data: Buffer, iv: Buffer) -> None:
         e, size = self.function.e, self.job.cipher.block.size
         chain = e.copies(self._load("Load the IV", iv)[0]) if self.recipe.chain_in_registers else []
-        with self._each_turn() as count:
+        with self._each_turn(data) as count:
             blocks = self._load("Load the ciphertext", data, self.lanes)
             blocks = self._cipher(blocks, *iv.address, *data.address, *count)
             e.begin("Add the ciphertext block before, and keep this one for the next")
@@ -103,7 +103,7 @@ class _Mode:
     def ctr(self, data: Buffer, counter: Buffer) -> None:
         e, size = self.function.e, self.job.cipher.block.size
         counting = range(size - 1, size - 1 - self.job.counter_bytes, -1)
-        with self._each_turn() as count:
+        with self._each_turn(data) as count:
             e.begin("Load the counter block")
             first = [counter.load(i) for i in range(size)]
             e.begin("Store the counter that comes next")
@@ -123,8 +123,9 @@ class _Mode:
                 data.store_next(e.op("eor", byte, data.load(i)))
             data.close()
 
-    def _each_turn(self) -> AbstractContextManager[Sequence[Var]]:
-        return counted(self.function.e, self.job.blocks // self.lanes, "block", "blocks")
+    def _each_turn(self, data: Buffer) -> AbstractContextManager[Sequence[Var]]:
+        watched = (data.address[0], self.lanes * self.job.cipher.block.size)
+        return counted(self.function.e, self.job.blocks // self.lanes, "block", "blocks", watched)
 
     def _cipher(self, blocks: Sequence[_Block], *resting: Var) -> list[_Block]:
         with self.function.e.parked(resting[: self.recipe.parked]):

@@ -1,15 +1,15 @@
-"""The report of a build, its rebuild command, and the banner that its files open with."""
+"""The report of a build, and the banner that its files open with."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 from lwcgen.compiler import Compiled
-from lwcgen.job import SCENARIOS, Budget, Job, make_budget, make_job, make_prefix
 from lwcgen.key_input import default_key
 from lwcgen.output.interface import title_of
 from lwcgen.output.source import Banner
-from lwcgen.published import SOURCE, options_for_like_terms, published_figures
+from lwcgen.races.published import published_figures
+from lwcgen.request import Request
 from lwcgen.verify.verification import Verification
 
 REPORT_VERSION = 1
@@ -19,56 +19,6 @@ _CONVENTIONS = {
     "bare": "Arguments in avr-gcc's registers, and r1 = 0 on entry. Any register may change, r1 "
     "too, so call these functions from assembly only.",
 }
-
-
-@dataclass(frozen=True)
-class Request:
-    """All that was asked for, but for the key itself."""
-
-    job: Job
-    budget: Budget
-    prefix: str
-    has_own_key: bool
-
-    def options(self) -> dict[str, object]:
-        """The options that differ from their defaults, a scenario first."""
-        job, budget = self.job, self.budget
-        scenario = next((n for n, meaning in SCENARIOS.items() if meaning[0] == job.mode), None)
-        usual = make_job(job.cipher.name, scenario=scenario)
-        limits = {
-            "max-flash": None if budget.flash == job.part.flash_bytes else budget.flash,
-            "max-ram": None if budget.ram == job.part.ram_bytes else budget.ram,
-        }
-        differences = {
-            "mode": (job.mode, usual.mode),
-            "length": (job.length, usual.length if job.mode == usual.mode else None),
-            "direction": (job.direction, usual.direction),
-            "keys": (job.keys, usual.keys),
-            "counter-bytes": (job.counter_bytes, usual.counter_bytes),
-            "mcu": (job.part.name, usual.part.name),
-            "abi": (job.abi, usual.abi),
-            "strategy": (job.strategy, usual.strategy),
-            "optimize": (
-                budget.goal,
-                make_budget(job, limits["max-flash"], limits["max-ram"]).goal,
-            ),
-            "prefix": (self.prefix, make_prefix(job, None)),
-        }
-        changed = {
-            name: value for name, (value, default) in differences.items() if value != default
-        }
-        options = {"scenario": scenario, **changed, **limits}
-        return {name: value for name, value in options.items() if value is not None}
-
-    def command(self) -> str:
-        words = [f"--{name} {value}" for name, value in self.options().items()]
-        key = ["--key-file KEY_FILE"] if self.has_own_key else []
-        return " ".join(["lwcgen build", self.job.cipher.name, *words, *key])
-
-    def folder_name(self) -> str:
-        """A build with the user's key never lands on one with the test key."""
-        words = [f"{name}-{value}" for name, value in self.options().items()]
-        return "-".join([self.job.cipher.name, *words, *["own-key"] * self.has_own_key])
 
 
 def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Banner:
@@ -136,10 +86,7 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
             "by": "simavr" if verification.under_simavr else "interpreter",
             **asdict(verification.tally),
         },
-        "published": [
-            {**figure._asdict(), "source": SOURCE, "like_terms": options_for_like_terms(job)}
-            for figure in published_figures(job)
-        ],
+        "published": [figure._asdict() for figure in published_figures(job)],
         "method": compiled.method,
         "recipe": [piece.to_json() for piece in compiled.pieces],
     }

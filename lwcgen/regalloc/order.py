@@ -8,11 +8,13 @@ from lwcgen.regalloc.code import Instr, Role, members
 _Group = list[Instr]
 
 
-def schedule(code: Sequence[Instr], kept: Collection[int]) -> list[Instr]:
+def schedule(
+    code: Sequence[Instr], kept: Collection[int], urgent: Collection[int] = ()
+) -> list[Instr]:
     """Keeps the order, except that loads wait until needed and what frees a register runs at once.
 
     A loaded byte then often lands in the register that the last one freed. `kept` are the
-    variables that later code needs.
+    variables that later code needs, and `urgent` those whose registers are wanted soon.
     """
     groups = _groups(code, kept)
     waits_for = _dependencies(groups)
@@ -43,8 +45,12 @@ def schedule(code: Sequence[Instr], kept: Collection[int]) -> list[Instr]:
             if not waits_for[later] & ~done and frees_a_register(groups[later]):
                 run(later)
 
-    is_load = [group[0].role in (Role.FETCH, Role.LOAD) for group in groups]
-    for index in sorted(range(len(groups)), key=is_load.__getitem__):
+    def rank(index: int) -> int:
+        if any(use in urgent for instr in groups[index] for use in instr.uses):
+            return 0
+        return 1 + (groups[index][0].role in (Role.FETCH, Role.LOAD))
+
+    for index in sorted(range(len(groups)), key=rank):
         run(index)
     return ordered
 

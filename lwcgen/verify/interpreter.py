@@ -196,8 +196,8 @@ class _Run:
             skips = self.r[a] == self.r[b] if name == "cpse" else not self.r[a] >> b & 1
             skipped = self.program.code[self.pc].words if skips else 0
             self.pc, self.cycles = self.pc + 2 * skipped, self.cycles + skipped
-        elif name in ("brne", "breq"):
-            if bool(self.zero) == (name == "breq"):
+        elif name in ("brne", "breq", "brcc"):
+            if not self.carry if name == "brcc" else bool(self.zero) == (name == "breq"):
                 self.pc, self.cycles = a, self.cycles + 1
         elif name == "ret":
             popped = [self._pop() for _ in range(self.program.part.return_address_bytes)]

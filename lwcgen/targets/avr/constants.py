@@ -48,6 +48,8 @@ class Constants:
         resting = Pointer(module.variable(UPPER), module.variable(UPPER))
         self.cursor = resting if shares_z else module.pointer(Z)
         self.burst: Pointer | None = None
+        self.at_hand: dict[int, Var] = {}
+        """Variables that earlier code has left at known values."""
         self._entries: list[tuple[int, Any]] = []
         self._counts: dict[Var, dict[int, int]] = {}
         """The value that each takes at each moment."""
@@ -136,7 +138,9 @@ class Constants:
             for variable, half in zip(self.cursor, ("lo8", "hi8"), strict=True):
                 setup.emit("ldi", (variable,), k=TableAddress(self.table, half))
         for count, values in self._counts.items():
-            setup.assign((count,), (setup.op("ldi", k=values[_BEFORE_ALL]),))
+            first = values[_BEFORE_ALL]
+            start = self.at_hand[first] if first in self.at_hand else setup.op("ldi", k=first)
+            setup.assign((count,), (start,))
         return setup.code
 
     def _step_register(

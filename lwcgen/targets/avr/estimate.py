@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from lwcgen.regalloc.code import RegisterFile, Role, TooFewRegistersError, bit_set, reachable
+from lwcgen.regalloc.code import Instr, RegisterFile, Role, TooFewRegistersError, bit_set, reachable
 from lwcgen.regalloc.liveness import analyse, must_copy
 from lwcgen.targets.avr.emitter import Module
 from lwcgen.targets.avr.isa import ANY, BRANCH_REACH, TIMING, WORDS_AND_CYCLES
@@ -46,13 +46,8 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
         labels: dict[str, float] = {}
         for instr, after in zip(code, live.after[name], strict=True):
             if instr.role is Role.COPY:
-                # A glued copy takes a product out of r1:r0 before the next one arrives.
-                is_real = instr.glued or (
-                    len(instr.uses) <= 2
-                    and bool(after & bit_set(instr.uses))
-                    and all(module.allowed[variable] == ANY for variable in instr.defs)
-                )
-                words, cycles = words + is_real, cycles + is_real * instr.times
+                forced = _forced_copies(module, instr, after)
+                words, cycles = words + forced, cycles + forced * instr.times
                 continue
             size, time = WORDS_AND_CYCLES[instr.name]
             # Two copies in a row may share a MOVW.
@@ -103,3 +98,13 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
     registers = max(routine.registers for routine in done.values())
     lines = tuple(i[1:4] for code in live.unit.routines.values() for i in code)
     return Estimate(sizes, total_cycles, deepest, registers, hash(lines))
+
+
+def _forced_copies(module: Module, copy: Instr, live_after: int) -> int:
+    if copy.glued:
+        return 1  # It takes a product out of r1:r0 before the next one arrives.
+    if any(module.allowed[variable] != ANY for variable in copy.defs):
+        return 0
+    duplicated = len(copy.uses) - len(set(copy.uses))
+    kept = len(copy.uses) <= 2 and bool(live_after & bit_set(copy.uses))
+    return max((duplicated + 1) // 2, kept)

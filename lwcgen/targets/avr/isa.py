@@ -28,7 +28,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc cpi cpse brne breq"
+    "mov movw bst bld sbrc cpi cpse brne breq brcc"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -114,6 +114,7 @@ FORMS = {
     "label": Form((), Role.LABEL, result=0),
     "rjmp": Form((("rjmp", "{k}"),), Role.JUMP, result=0),
     "brne": Form((("brne", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
+    "brcc": Form((("brcc", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
     "loop until": Form((("cpse", "{a}, {b}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "rcall": Form((("rcall", "{k}"),), Role.CALL, result=0),
     "ret": Form((("ret", ""),), Role.RETURN, result=0),

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Substitution
 from lwcgen.kernels.sbox_programs import best_program_with_complements
 from lwcgen.linear_search.catalogue import best_program
-from lwcgen.linear_search.parts import Part, split
+from lwcgen.linear_search.parts import split
 from lwcgen.linear_search.program import ByteProgram
 from lwcgen.sbox_search.program import Program
 from lwcgen.targets.avr.emitter import Emitter, Var
 from lwcgen.targets.avr.shifts import rotate
-from lwcgen.targets.avr.subroutines import Subroutine, call, finish_subroutine
+from lwcgen.targets.avr.subroutines import call, finish_subroutine
+
+_Groups = Sequence[Sequence[Var]]
 
 # A call and its return take 7 cycles, so anything much shorter stays in line.
 _LEAST_COST_TO_CALL = 16
@@ -41,24 +43,43 @@ def substitute(
 
 
 def transform(e: Emitter, linear: Linear, word: Sequence[Var], packing: bool) -> list[Var]:
+    """If packing is called, that is each part on its own, or all at once if the parts are short."""
     idioms = e.module.idioms
-    alike: dict[Linear, list[Part]] = defaultdict(list)
-    for part in split(linear, keep_order=not packing):
-        alike[part.linear].append(part)
-    result: dict[int, Var] = {}
-    for shared, parts in alike.items():
-        program = best_program(shared, idioms.linear_in_place and not packing)
-        is_called = packing and idioms.call_packing and program.cost >= _LEAST_COST_TO_CALL
-        for first in range(0, len(parts), 2):
-            twins = parts[first : first + 2]
-            inputs = [[word[byte] for byte in part.inputs] for part in twins]
-            if is_called:
-                outputs = [call(e, _packing_subroutine(e, program), each) for each in inputs]
-            else:
-                outputs = _run_linear(e, program, inputs)
-            for part, values in zip(twins, outputs, strict=True):
-                result.update(zip(part.outputs, values, strict=True))
-    return [result[byte] for byte in range(len(result))]
+    parts = split(linear, keep_order=not packing)
+    programs = [best_program(p.linear, idioms.linear_in_place and not packing) for p in parts]
+    costs = [program.cost for program in programs]
+    inputs = [[word[byte] for byte in part.inputs] for part in parts]
+    if not (packing and idioms.call_packing and sum(costs) >= _LEAST_COST_TO_CALL):
+        outputs = _run_parts(e, programs, inputs)
+    elif max(costs) < _LEAST_COST_TO_CALL:
+        outputs = _call_parts(e, programs, inputs)
+    else:
+        outputs = [_call_parts(e, [p], [each])[0] for p, each in zip(programs, inputs, strict=True)]
+    pairs = zip(chain(*(part.outputs for part in parts)), chain(*outputs), strict=True)
+    return [value for _, value in sorted(pairs)]
+
+
+def _run_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> list[list[Var]]:
+    alike: dict[ByteProgram, list[int]] = defaultdict(list)
+    for number, program in enumerate(programs):
+        alike[program].append(number)
+    outputs: dict[int, list[Var]] = {}
+    for program, numbers in alike.items():
+        for twins in (numbers[first : first + 2] for first in range(0, len(numbers), 2)):
+            results = _run_linear(e, program, [inputs[number] for number in twins])
+            outputs.update(zip(twins, results, strict=True))
+    return [outputs[number] for number in range(len(programs))]
+
+
+def _call_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> list[list[Var]]:
+    sizes = f"{sum(map(len, inputs))} to {sum(len(program.outputs) for program in programs)}"
+    sub = Emitter(e.module, e.module.unique_name(f"transpose {sizes}"))
+    sub.begin(f"Transpose bits, from {sizes} bytes")
+    parameters = [e.module.variables(program.inputs) for program in programs]
+    results = _run_parts(sub, programs, parameters)
+    subroutine = finish_subroutine(sub, [*chain(*parameters)], [*chain(*results)])
+    returned = iter(call(e, subroutine, [*chain(*inputs)]))
+    return [[next(returned) for _ in program.outputs] for program in programs]
 
 
 def _run_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[list[Var]]:
@@ -73,7 +94,9 @@ def _run_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[li
         if source is None:
             held[dest] = [e.op(name, byte) for byte in held[dest]]
         elif name == "mov":
-            held[dest] = e.copies(held[source])
+            # Either of the two may be the one that moves.
+            both, width = e.copies(held[source] * 2), len(held[source])
+            held[source], held[dest] = both[:width], both[width:]
         elif name == "eor" and dest == source:
             held[dest] = [e.op("clr") for _ in rows[0]]
         else:
@@ -104,11 +127,3 @@ def _run_linear(
                 e.emit("bst", uses=(slots[args[1]],), k=args[2])
                 slots[a] = e.op("bld", slots[a], k=args[0])
     return [[slots[slot] for slot in program.outputs] for slots in lanes]
-
-
-def _packing_subroutine(e: Emitter, program: ByteProgram) -> Subroutine:
-    sizes = f"{program.inputs} to {len(program.outputs)}"
-    sub = Emitter(e.module, e.module.unique_name(f"transpose {sizes}"))
-    sub.begin(f"Transpose bits, from {sizes} bytes")
-    parameters = e.module.variables(program.inputs)
-    return finish_subroutine(sub, parameters, _run_linear(sub, program, [parameters])[0])

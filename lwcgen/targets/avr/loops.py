@@ -10,8 +10,8 @@ from lwcgen.targets.avr.isa import UPPER, WORDS_AND_CYCLES
 
 _STEPS = {"ld +": 1, "lpm +": 1, "st +": 1, "ld -": -1}
 _STEPS_PER_UNIT = {"adiw": 1, "sbiw": -1, "subi": -1}
-# BRNE reaches 64 words back, and copies are still to come.
-_WORDS_SURELY_IN_REACH = 53
+# BRNE reaches 64 words back, and colouring may yet add a few copies.
+_WORDS_SURELY_IN_REACH = 58
 
 
 def emit_loop(
@@ -35,7 +35,9 @@ def emit_loop(
             if ending
             else _cursor_ending(e, turns, head, tail, cursors)
         )
-    counter = () if compared or ending else start_count(e, turns)
+    counter = e.module.variables(1) if turns <= 256 else _wide_count(e.module)
+    if not (compared or ending):
+        _start_count(e, counter, turns)
     if tail:
         e.emit("rjmp", target=head[0].target)
     with e.aside(turns) as test:
@@ -52,29 +54,43 @@ def emit_loop(
 
 
 @contextmanager
-def counted(e: Emitter, turns: int, what: str, plural: str) -> Iterator[Sequence[Var]]:
-    """Repeats the code inside, once for each `what`. Gives the bytes of the count."""
+def counted(
+    e: Emitter, turns: int, what: str, plural: str, watched: tuple[Var, int] | None = None
+) -> Iterator[Sequence[Var]]:
+    """Repeats the code inside, once for each `what`. Gives the bytes that the loop itself holds.
+
+    `watched` is a byte that the code steps, and how far. A long loop ends by comparing it.
+    """
     if turns == 1:
         yield ()
         return
-    e.begin(f"Count the {plural}")
-    counter, top = start_count(e, turns), e.module.unique_name(f"{e.name} {what}")
+    top = e.module.unique_name(f"{e.name} {what}")
+    counter = e.module.variables(1) if turns <= 256 else _wide_count(e.module)
     with e.aside(turns) as body:
-        e.label(top, **{f"{plural} left": counter})
+        e.label(top)
         yield counter
+    e.begin(f"Count the {plural}")
+    compared = None
+    if watched and watched[1] * turns <= 256 and _words(body) > _WORDS_SURELY_IN_REACH:
+        compared = (watched[0], counter[0])
+        e.assign(counter, (e.op("subi", watched[0], k=-watched[1] * turns & 0xFF),))
+    else:
+        _start_count(e, counter, turns)
+    with e.aside(turns) as test:
         e.begin(f"On to the next {what}")
-        _count_down(e, counter, top, turns)
-    e.code += body
+        if compared:
+            e.emit("loop until", uses=compared, k=e.times // turns * (turns - 1), target=top)
+        else:
+            _count_down(e, counter, top, turns)
+    e.code += body + test
 
 
-def start_count(e: Emitter, turns: int) -> tuple[Var, ...]:
-    """One byte, or two for more than 256 turns."""
-    if turns <= 256:
-        return tuple(e.copies([e.op("ldi", k=turns & 0xFF)]))
-    counter = (e.module.variable(UPPER), e.module.variable(UPPER))
-    e.emit("ldi", counter[:1], k=turns & 0xFF)
-    e.emit("ldi", counter[1:], k=turns >> 8)
-    return counter
+def _wide_count(module: Module) -> tuple[Var, ...]:
+    return module.variable(UPPER), module.variable(UPPER)
+
+
+def _start_count(e: Emitter, counter: Sequence[Var], turns: int) -> None:
+    e.assign(counter, [e.op("ldi", k=turns >> 8 * byte & 0xFF) for byte in range(len(counter))])
 
 
 def _count_down(e: Emitter, counter: Sequence[Var], label: str, turns: int) -> None:
@@ -111,9 +127,15 @@ def _travel(module: Module, code: Sequence[Instr], low: Var) -> int:
     return total
 
 
-def _words(code: Sequence[Instr]) -> int:
-    """Each pair of bytes that is copied and kept is taken to need a MOVW."""
-    return sum(
-        len(instr.defs) == 2 if instr.role is Role.COPY else WORDS_AND_CYCLES[instr.name][0]
-        for instr in code
-    )
+def _words(code: Sequence[Instr]) -> float:
+    """With half a MOVW for each value that is needed in two places."""
+    last_use = {use: position for position, instr in enumerate(code) for use in instr.uses}
+    words = 0.0
+    for position, instr in enumerate(code):
+        if instr.role is Role.COPY:
+            words += instr.glued + (len(instr.uses) - len(set(instr.uses))) / 2
+            continue
+        operands = instr.uses[: instr.tied + instr.commutes]
+        is_copied = instr.tied and all(last_use[use] > position for use in operands)
+        words += WORDS_AND_CYCLES[instr.name][0] + is_copied / 2
+    return words

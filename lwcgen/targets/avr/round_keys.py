@@ -37,6 +37,8 @@ class KeyReader(ABC):
         if store.overlap and not (whole_keys and set(strides) in ({1}, {-1})):
             raise UnsuitableError("overlapping round keys must be read whole and in order")
         self._carried: Sequence[Var] = ()
+        last_read = store.places[0][:: 1 if self.backward else -1]
+        self.words_carried_on = {place.word for place in last_read[: store.overlap]}
 
     def start(self, e: Emitter) -> None:
         """The bytes that one round key shares with the next stay in registers between them."""

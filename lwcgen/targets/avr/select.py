@@ -131,7 +131,7 @@ class _Selector:
             stepped = (v for instr in e.code[first:] for v in instr.defs if v in instr.uses)
             results = (byte for word in state for byte in word if isinstance(byte, int))
             kept = {*results, *stepped, *e.module.held_constants.values()}
-            e.code[first:] = schedule(e.code[first:], kept)
+            e.code[first:] = schedule(e.code[first:], kept, self._carried_in())
         outputs = enumerate(step.shape.outputs)
         return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}
 
@@ -147,13 +147,18 @@ class _Selector:
         user = self.only_user.get(value)
         return user if user and user.kind is kind else None
 
-    @staticmethod
-    def _fusable_rotations(step: Step) -> set[int]:
+    def _carried_in(self) -> list[Var]:
+        """Key bytes that the last round left, in registers that this one needs for its own."""
+        reader = self.context.reader
+        return list(self.key_bytes.values())[: reader.store.overlap] if reader else []
+
+    def _fusable_rotations(self, step: Step) -> set[int]:
         """Values whose only use is an XOR with a round key that is then spent."""
         ops = step.shape.ops
         uses = Counter([*(value for op in ops for value in op.args), *step.shape.outputs])
         last_user = {value: op for op in ops for value in op.args}
-        keys = (op.results[0] for op in ops if op.kind is Kind.KEY)
+        carried = self.context.reader.words_carried_on if self.context.reader else set()
+        keys = (o.results[0] for o in ops if o.kind is Kind.KEY and o.attribute.word not in carried)
         users = ((key, last_user.get(key)) for key in keys)
         return {
             op.args[0]

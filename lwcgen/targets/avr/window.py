@@ -8,23 +8,30 @@ from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.byte_loop import emit_byte_loop
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
-from lwcgen.targets.avr.isa import X, Y, Z
-from lwcgen.targets.avr.loops import counted, emit_loop
+from lwcgen.targets.avr.isa import UPPER, X, Y, Z
+from lwcgen.targets.avr.loops import emit_loop
 from lwcgen.targets.avr.select import Context, InMemory, State, registers_for, select_run
 
 WindowForm = Literal["words", "bytes", "bytes-guarded"]
 """The last spends a little code to store nothing past the last round key."""
 
 
-def copy_key(e: Emitter, key: Sequence[Var], round_keys: Pointer, size: int) -> None:
+def copy_key(e: Emitter, key: Sequence[Var], round_keys: Pointer, size: int) -> Var:
+    """Gives its count, which ends at -1: just where a count of the rounds must start."""
     source, dest = e.module.pointer(X, Y, Z), e.module.pointer(X, Y, Z)
-    e.begin("The key is the first state, and lies where the first round keys will")
+    byte, count = e.module.variable(), e.module.variable(UPPER)
+    e.begin("The key is the first state. Copy it to where the first round keys will be")
     e.assign((*source, *dest), (*key, *round_keys))
-    with counted(e, size, "key byte", "key bytes"):
+    e.emit("ldi", (count,), k=size - 1)
+    with e.aside(size) as body:
+        e.label(top := e.module.unique_name(f"{e.name} copy"))
         e.begin("Copy a byte")
-        byte = e.module.variable()
         e.emit("ld +", (byte, *source), source)
         e.emit("st +", dest, (byte, *dest))
+        e.emit("subi", (count,), (count,), 1)
+        e.emit("brcc", k=size - 1, target=top)
+    e.code += body
+    return count
 
 
 def slide(

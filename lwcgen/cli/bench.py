@@ -1,0 +1,107 @@
+"""`lwcgen bench`."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from statistics import geometric_mean
+
+import click
+
+from lwcgen.ciphers import CIPHERS, find_cipher
+from lwcgen.errors import InputError, VerificationError, unknown_choice
+from lwcgen.files import refuse_foreign, write_files
+from lwcgen.races.baseline import read_baseline, regressions, results_text
+from lwcgen.races.rivals import SOURCES, Race, all_races
+from lwcgen.races.running import Outcome, run_races
+
+_ROW = "{:<25} {:>13} {:>9} {:>8} {:>8} {:>6}  {:<5} {}"
+
+
+@click.command("bench", context_settings={"max_content_width": 100})
+@click.argument("names", nargs=-1, metavar="[RACE|CIPHER]...")
+@click.option("--list", "only_list", is_flag=True, help="Show the races without running them.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Save the results as JSON.")
+@click.option(
+    "--baseline", type=Path, metavar="FILE", help="Fail if any figure is worse than in this file."
+)
+@click.option("--jobs", type=click.IntRange(1), help="How many processes. [default: one a core]")
+def command(
+    names: Sequence[str],
+    only_list: bool,
+    as_json: bool,
+    output: Path | None,
+    baseline: Path | None,
+    jobs: int | None,
+) -> None:
+    """Race hand-written code within its own flash and RAM, and show wins, ties and losses.
+
+    With no name, every race runs, which takes minutes. A name may be a pattern: 'simon-*-fast'.
+    """
+    races = _selected(names)
+    if only_list:
+        for race in races:
+            budget = f"--max-flash {race.max_flash} --max-ram {race.max_ram}"
+            rival = f"{race.rival_cycles:,} cycles, {race.rival}"
+            click.echo(f"{race.name}: {race.cipher} {race.options} {budget} ({rival})")
+        return
+    before = read_baseline(baseline) if baseline else {}
+    if output:
+        refuse_foreign(output)
+
+    heading = ("Race", "Flash/budget", "RAM", "Cycles", "Rival", "Ratio", "", "Against")
+    click.echo(_ROW.format(*heading), err=as_json)
+    outcomes = []
+    for outcome in run_races(races, jobs or os.cpu_count() or 1):
+        outcomes.append(outcome)
+        click.echo(_row(outcome), err=as_json)
+    outcomes.sort(key=lambda outcome: races.index(outcome.race))
+    click.echo(results_text(outcomes) if as_json else _summary(outcomes), nl=False)
+    if worse := regressions(outcomes, before):
+        raise VerificationError("\n  ".join([f"worse than {baseline}:", *worse]))
+    if output:
+        write_files({output: results_text(outcomes)})
+
+
+def _selected(names: Sequence[str]) -> list[Race]:
+    chosen = {race for name in names or ["*"] for race in _named(name)}
+    return [race for race in all_races() if race in chosen]
+
+
+def _named(name: str) -> list[Race]:
+    races = all_races()
+    if matching := [race for race in races if fnmatchcase(race.name, name.lower())]:
+        return matching
+    try:
+        cipher = find_cipher(name).name
+    except InputError:
+        nearest = str(unknown_choice("race", name, [*CIPHERS, *(race.name for race in races)]))
+        raise InputError(f"{nearest.partition('; the choices')[0]}; --list shows all.") from None
+    if matching := [race for race in races if race.cipher == cipher]:
+        return matching
+    raise InputError(f"{cipher} is in no race. --list shows those that there are.")
+
+
+def _row(outcome: Outcome) -> str:
+    race = outcome.race
+    return _ROW.format(
+        race.name,
+        f"{outcome.flash}/{race.max_flash}",
+        f"{outcome.ram}/{race.max_ram}",
+        f"{outcome.cycles:,}",
+        f"{race.rival_cycles:,}",
+        f"{outcome.cycles / race.rival_cycles:.3f}",
+        outcome.verdict,
+        race.rival + " (nothing fits; this is the smallest)" * (outcome.flash > race.max_flash),
+    )
+
+
+def _summary(outcomes: Sequence[Outcome]) -> str:
+    counts = Counter(outcome.verdict for outcome in outcomes)
+    lines = ["", f"Wins: {counts['win']}. Ties: {counts['tie']}. Losses: {counts['loss']}."]
+    if ratios := [o.cycles / o.race.rival_cycles for o in outcomes if o.flash <= o.race.max_flash]:
+        lines.append(f"Geometric mean of the {len(ratios)} that fit: {geometric_mean(ratios):.3f}.")
+    sources = dict.fromkeys(outcome.race.source for outcome in outcomes)
+    return "\n".join([*lines, "", "Sources:", *(f"- {SOURCES[s]}" for s in sources), ""])

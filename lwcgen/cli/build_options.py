@@ -1,0 +1,90 @@
+"""The options that say what to build, which `build` and `explore` share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from lwcgen import job
+from lwcgen.ciphers import find_cipher
+from lwcgen.cli.choice import NearestChoice
+from lwcgen.errors import InputError
+from lwcgen.key_input import read_key_file
+from lwcgen.targets.avr.parts import PARTS
+
+BUILD_CONTEXT = {"allow_extra_args": True, "max_content_width": 100}
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _choice(literal: object) -> NearestChoice:
+    return NearestChoice(get_args(literal))
+
+
+_OPTIONS = (
+    click.argument("cipher"),
+    click.option(
+        "--scenario",
+        type=NearestChoice([str(number) for number in job.SCENARIOS]),
+        callback=lambda _context, _option, text: None if text is None else int(text),
+        help="0: one block. 1: CBC on 128 bytes, keys in RAM. 2: CTR on 16 bytes, keys in flash. "
+        "Other options override it.",
+    ),
+    click.option("--mode", type=_choice(job.Mode), help="[default: block]"),
+    click.option("--length", type=int, metavar="BYTES", help="The length of each message."),
+    click.option("--direction", type=_choice(job.Direction), help="[default: both]"),
+    click.option(
+        "--keys", type=_choice(job.Keys), help="Where round keys are kept. [default: ram]"
+    ),
+    click.option("--key", metavar="HEX", help="The key to bake in, in memory order."),
+    click.option(
+        "--key-file", type=Path, metavar="PATH", help="The same, from a file: hex or raw."
+    ),
+    click.option(
+        "--counter-bytes",
+        type=int,
+        metavar="N",
+        help="CTR counts in the last N bytes. [default: all]",
+    ),
+    click.option("--mcu", default="atmega128", metavar="NAME", help=f"{', '.join(PARTS)}."),
+    click.option(
+        "--abi",
+        type=_choice(job.Abi),
+        default="c",
+        help="bare preserves no register, as papers count. [default: c]",
+    ),
+    click.option("--max-flash", type=int, metavar="N", help="A hard budget in bytes."),
+    click.option("--max-ram", type=int, metavar="N", help="A hard budget: round keys and stack."),
+    click.option(
+        "--optimize", type=_choice(job.Goal), help="[default: speed with a budget, else balanced]"
+    ),
+    click.option(
+        "--strategy",
+        type=_choice(job.Strategy),
+        default="auto",
+        help="bitsliced lets no secret steer a skip, a branch or an address.",
+    ),
+    click.option("--prefix", metavar="P", help="For file names and symbols. [default: the cipher]"),
+)
+
+
+def build_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def chosen_key(context: click.Context, options: dict[str, Any]) -> str | bytes | None:
+    """Takes `key_file` out of the options."""
+    if context.args:
+        # They are not shown, as they may be the rest of a key.
+        raise InputError(
+            f"{context.info_name} takes one cipher. Put quotes around a value that has spaces."
+        )
+    key: str | None = options["key"]
+    if (key_file := options.pop("key_file")) is None:
+        return key
+    if key is not None:
+        raise InputError("--key and --key-file both give the key. Drop one.")
+    return read_key_file(find_cipher(options["cipher"]), key_file)

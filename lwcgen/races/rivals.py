@@ -1,0 +1,70 @@
+"""The races, each with its rival's figures and where those come from."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lwcgen.job import Job, make_job
+
+SOURCES = {
+    "bao": "Bao, Luo and Lin, Bitsliced Implementations of the PRINCE, LED and RECTANGLE Block "
+    "Ciphers on AVR 8-bit Microcontrollers, ICICS 2015. Their code "
+    "(github.com/FreeDisciplina/BlockCiphersOnAVR), measured under simavr. FixOrder leaves out the "
+    "packing, and so is not standard CTR.",
+    "beaulieu": "Beaulieu, Shors, Smith, Treatman-Clark, Weeks and Wingers, The Simon and Speck "
+    "Block Ciphers on AVR 8-bit Microcontrollers, ePrint 2014/947, Tables 7 and 8. Cycles a block "
+    "are the most that round to the published cycles a byte, less the call.",
+    "felics": "The FELICS collection (Dinu et al., cryptolux.org/index.php/FELICS), measured under "
+    "simavr.",
+    "papapagiannopoulos": "Papapagiannopoulos, High Throughput in Slices: the Case of PRESENT, "
+    "PRINCE and KATAN64 Ciphers, RFIDSec 2014, as published.",
+    "shahverdi": "Shahverdi, Chen and Eisenbarth, AVRprince: An Efficient Implementation of PRINCE "
+    "for 8-bit Microprocessors, 2014, as published.",
+}
+
+
+@dataclass(frozen=True)
+class Race:
+    """The budgets are the rival's own, with about 12 bytes for the stack, which papers omit."""
+
+    name: str
+    cipher: str
+    options: str
+    max_flash: int
+    max_ram: int
+    timed: str
+    """Which functions' cycles are added up: `all`, or `data` for all but the key schedule."""
+    rival: str
+    rival_flash: int
+    rival_cycles: int
+    source: str
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """`options` as keyword arguments."""
+        words = self.options.split()
+        return {
+            option.removeprefix("--").replace("-", "_"): int(value) if value.isdigit() else value
+            for option, value in zip(words[::2], words[1::2], strict=True)
+        }
+
+    @property
+    def job(self) -> Job:
+        return make_job(self.cipher, **self.arguments)
+
+
+@cache
+def all_races() -> tuple[Race, ...]:
+    lines = Path(__file__).with_name("races.csv").read_text(encoding="utf-8").splitlines()
+    rows: list[dict[str, Any]] = [
+        {column: int(text) if text.isdigit() else text for column, text in row.items()}
+        for row in csv.DictReader(lines)
+    ]
+    return tuple(Race(**row) for row in rows)
+
+
+def timed_cycles(cycles: dict[str, int], timed: str) -> int:
+    """`cycles` is a report's."""
+    return sum(n for name, n in cycles.items() if timed == "all" or not name.endswith("expand_key"))

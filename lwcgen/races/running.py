@@ -1,0 +1,75 @@
+"""Builds and verifies lwcgen's entry for each race."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any, NamedTuple
+
+from lwcgen.building import build
+from lwcgen.errors import NothingFitsError
+from lwcgen.races.rivals import SOURCES, Race, timed_cycles
+
+
+class Outcome(NamedTuple):
+    """If nothing fits the race's flash, the figures are those of the smallest build."""
+
+    race: Race
+    flash: int
+    ram: int
+    cycles: int
+    command: str
+
+    @property
+    def verdict(self) -> str:
+        if self.flash > self.race.max_flash or self.cycles > self.race.rival_cycles:
+            return "loss"
+        return "win" if self.cycles < self.race.rival_cycles else "tie"
+
+    def to_json(self) -> dict[str, Any]:
+        race = self.race
+        return {
+            "name": race.name,
+            "verdict": self.verdict,
+            "flash": self.flash,
+            "ram": self.ram,
+            "cycles": self.cycles,
+            "command": self.command,
+            "timed": race.timed,
+            "max_flash": race.max_flash,
+            "max_ram": race.max_ram,
+            "rival": race.rival,
+            "rival_cycles": race.rival_cycles,
+            "source": SOURCES[race.source],
+        }
+
+
+def run_races(races: Sequence[Race], processes: int) -> Iterator[Outcome]:
+    """Races for the same job run one after another in one process, and so share its search."""
+    by_job: dict[tuple[str, str], list[Race]] = defaultdict(list)
+    for race in races:
+        by_job[race.cipher, race.options].append(race)
+    if min(processes, len(by_job)) <= 1:
+        for group in by_job.values():
+            yield from _run_group(group)
+        return
+    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    try:
+        for outcomes in pool.map(_run_group, by_job.values()):
+            yield from outcomes
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _run_group(races: Sequence[Race]) -> list[Outcome]:
+    return [_run(race) for race in races]
+
+
+def _run(race: Race) -> Outcome:
+    options = {**race.arguments, "max_ram": race.max_ram, "require_simavr": True}
+    try:
+        report = build(race.cipher, max_flash=race.max_flash, **options).report
+    except NothingFitsError:
+        report = build(race.cipher, optimize="size", **options).report
+    cycles = timed_cycles(report["cycles"], race.timed)
+    return Outcome(race, report["flash"], report["ram"], cycles, report["command"])

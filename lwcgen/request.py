@@ -1,0 +1,81 @@
+"""What a user asked to have built, and the command that asks for it again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lwcgen.errors import InputError
+from lwcgen.job import SCENARIOS, Budget, Job, make_budget, make_job, make_prefix
+from lwcgen.key_input import default_key, parse_key
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that was asked for, but for the key itself."""
+
+    job: Job
+    budget: Budget
+    prefix: str
+    has_own_key: bool
+
+    def options(self) -> dict[str, object]:
+        """The options that differ from their defaults, a scenario first."""
+        job, budget = self.job, self.budget
+        scenario = next((n for n, meaning in SCENARIOS.items() if meaning[0] == job.mode), None)
+        usual = make_job(job.cipher.name, scenario=scenario)
+        limits = {
+            "max-flash": None if budget.flash == job.part.flash_bytes else budget.flash,
+            "max-ram": None if budget.ram == job.part.ram_bytes else budget.ram,
+        }
+        differences = {
+            "mode": (job.mode, usual.mode),
+            "length": (job.length, usual.length if job.mode == usual.mode else None),
+            "direction": (job.direction, usual.direction),
+            "keys": (job.keys, usual.keys),
+            "counter-bytes": (job.counter_bytes, usual.counter_bytes),
+            "mcu": (job.part.name, usual.part.name),
+            "abi": (job.abi, usual.abi),
+            "strategy": (job.strategy, usual.strategy),
+            "optimize": (
+                budget.goal,
+                make_budget(job, limits["max-flash"], limits["max-ram"]).goal,
+            ),
+            "prefix": (self.prefix, make_prefix(job, None)),
+        }
+        changed = {
+            name: value for name, (value, default) in differences.items() if value != default
+        }
+        options = {"scenario": scenario, **changed, **limits}
+        return {name: value for name, value in options.items() if value is not None}
+
+    def command(self) -> str:
+        words = [f"--{name} {value}" for name, value in self.options().items()]
+        key = ["--key-file KEY_FILE"] if self.has_own_key else []
+        return " ".join(["lwcgen build", self.job.cipher.name, *words, *key])
+
+    def folder_name(self) -> str:
+        """A build with the user's key never lands on one with the test key."""
+        words = [f"{name}-{value}" for name, value in self.options().items()]
+        return "-".join([self.job.cipher.name, *words, *["own-key"] * self.has_own_key])
+
+
+def make_request(
+    cipher: str,
+    *,
+    key: bytes | str | None,
+    prefix: str | None,
+    max_flash: int | None,
+    max_ram: int | None,
+    optimize: str | None,
+    **job_options: Any,
+) -> tuple[Request, bytes]:
+    """Checks every option. Also gives the key to bake in."""
+    job = make_job(cipher, **job_options)
+    budget = make_budget(job, max_flash, max_ram, optimize)
+    request = Request(job, budget, make_prefix(job, prefix), has_own_key=key is not None)
+    baked_key = default_key(job.cipher) if key is None else parse_key(job.cipher, key)
+    if key is not None and job.keys != "flash":
+        raise InputError(
+            "a key is baked in only with --keys flash or --scenario 2. Add one of those, or drop "
+            f"the key and pass it to {request.prefix}_expand_key at run time."
+        )
+    return request, baked_key
