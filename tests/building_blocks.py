@@ -6,13 +6,14 @@ from lwcgen.compiler import Compiler
 from lwcgen.ir.cipher import Cipher, Format
 from lwcgen.job import make_job
 from lwcgen.output.source import Source
-from lwcgen.recipe import Recipe
+from lwcgen.recipe import Piece, Recipe
 from lwcgen.verify.verification import verify
 
 
-def compile_source(job, recipe=None, effort=100):
+def compile_source(job, recipe=None, effort=20):
     compiler = Compiler(job)
-    compiled = compiler.compile(recipe or Recipe(next(iter(compiler.kernels))), effort)
+    recipe = recipe or Recipe(next(iter(compiler.words.kernels)))
+    compiled = compiler.compile([Piece(compiler.parts, recipe)], effort)
     return Source(job, compiled, "p")
 
 

@@ -25,9 +25,12 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
     """For each kernel: small, fast and sparing of registers, so that some recipe is feasible."""
     job, words = compiler.job, compiler.words
     masking: Any = "overlapped" if words.shared_key_bytes else "each"
-    for name, kernel in words.kernels.items():
-        if all(words.lanes(name, direction) < kernel.blocks for direction in job.directions):
-            continue
+    filled = [
+        name
+        for name, kernel in words.kernels.items()
+        if any(words.lanes(name, direction) == kernel.blocks for direction in job.directions)
+    ]
+    for name in filled or words.kernels:
         small = Recipe(name, key_masks=masking, idioms=Idioms(call_packing=True))
         called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
         recipes = [small, called, Recipe(name, structure=Structure(FULLY, call_rounds="repeated"))]

@@ -107,14 +107,15 @@ class _Mode:
             e.begin("Load the counter block")
             first = [counter.load(i) for i in range(size)]
             e.begin("Store the counter that comes next")
-            value = add_small(e, [first[i] for i in counting], self.lanes)
-            for i, byte in zip(counting, value, strict=True):
+            value, sums = [], add_small(e, [first[i] for i in counting], self.lanes)
+            for i, byte in zip(counting, sums, strict=True):
                 counter.store(i, byte)
+                value.append(byte)
             counter.close()
             e.begin("Make the counter blocks in between")
             blocks = [first]
             for _ in range(self.lanes - 1):
-                value = add_small(e, value, -1)
+                value = list(add_small(e, value, -1))
                 blocks.insert(1, first[: size - len(value)] + value[::-1])
             resting = (*counter.address, *count) if count else ()
             keystream = self._cipher(blocks, *resting, *data.address)

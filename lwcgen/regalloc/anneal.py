@@ -16,17 +16,18 @@ from lwcgen.regalloc.problem import Problem, Tie, Transfer
 # only once. (heat, steps of one cooling for each wish, rivals for a step's aim)
 _COOLINGS = ((1.0, 12, 6), (0.35, 40, 2))
 _SHORTEST_COOLING = 1000
+_FEWEST_WISHES = 30
 
 
 def improve(problem: Problem, registers: Sequence[int], effort: int, seed: int) -> list[int]:
     """The best colouring seen in `effort` steps a wish. It is never worse than the one given."""
     if not problem.wishes or not effort:
         return list(registers)
-    tables, best = _tables(problem), np.array(registers, np.int64)
-    share = effort * len(problem.wishes) // len(_COOLINGS)
+    tables, wishes = _tables(problem), max(len(problem.wishes), _FEWEST_WISHES)
+    steps, best = effort * wishes // len(_COOLINGS), np.array(registers, np.int64)
     for heat, steps_per_wish, rivals in _COOLINGS:
-        period = min(share, max(steps_per_wish * len(problem.wishes), _SHORTEST_COOLING))
-        cool(tables, _empty_state(problem, tables, seed), best, share, period, heat, rivals)
+        period = min(steps, max(steps_per_wish * wishes, _SHORTEST_COOLING))
+        cool(tables, _empty_state(problem, tables, seed), best, steps, period, heat, rivals)
     return [int(register) for register in best]
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from lwcgen.jit import Array, entry_point, helper, trailing_zeros
 
+_SPARE = 60
+
 
 class Tables(NamedTuple):
     """A Problem as arrays. `x_from[i]` to `x_from[i + 1]` are the entries of `x` for item i."""
@@ -54,7 +56,7 @@ def cool(
 ) -> None:
     """Starts from the colouring `best`, and leaves there the best that it meets."""
     for register in range(len(s.swap)):
-        s.swap[register] = s.source_of[register] = -1
+        s.swap[register] = -1
     for node in range(len(best)):
         s.register[node] = best[node]
         _toggle(t, s, node, 1)
@@ -275,35 +277,46 @@ def _count_copies(t: Tables, s: State, wish: int) -> int:
         return int(count == end - first)
     if count < 2:
         return count
-    dests = paired = 0
+    pending = 0
     for link in range(first, end):
         dest, source = s.register[t.links[link, 0]], s.register[t.links[link, 1]]
-        if dest != source:
-            s.source_of[dest] = source
-            dests |= 1 << dest
-    count, waiting = 0, dests
+        s.source_of[dest] = source
+        pending |= (dest != source) << dest
+    count = 0
+    while pending:
+        read, pairs, singles = _survey(s, pending)
+        ready = pending & ~read
+        ready_pairs = pairs & ready & ready >> 1
+        made = ready & singles | ready_pairs
+        if made:
+            pending &= ~(made | ready_pairs << 1)
+        elif ready:
+            made = 1 << trailing_zeros(ready)  # Half of a pair, whose other half must wait for it.
+            pending ^= made
+        else:
+            # A cycle: one register, or one pair, goes out of the way first.
+            dest = trailing_zeros(pairs if pairs else pending)
+            made, s.source_of[dest] = 1 << dest, _SPARE
+            if pairs:
+                s.source_of[dest + 1] = _SPARE + 1
+        while made:
+            count, made = count + 1, made & made - 1
+    return count
+
+
+@helper
+def _survey(s: State, pending: int) -> tuple[int, int, int]:
+    """The registers still to be read, the dests that begin a MOVW, and those in none."""
+    read = pairs = 0
+    waiting = pending
     while waiting:
         dest = trailing_zeros(waiting)
         waiting &= waiting - 1
         source = s.source_of[dest]
-        if dest & 1 and source & 1 and s.source_of[dest - 1] == source - 1:
-            paired |= 1 << dest
-        else:
-            count += 1
-    waiting = dests
-    while waiting:
-        # A cycle takes one more copy, which a cycle of pairs shares between its two halves.
-        start = register = trailing_zeros(waiting)
-        cycle = 0
-        while register >= 0 and waiting >> register & 1:
-            waiting ^= 1 << register
-            cycle |= 1 << register
-            register = s.source_of[register]
-        count += register == start and cycle & ~paired != 0
-    while dests:
-        s.source_of[trailing_zeros(dests)] = -1
-        dests &= dests - 1
-    return count
+        read |= 1 << source
+        if (dest | source) & 1 == 0 and pending >> dest + 1 & 1:
+            pairs |= (s.source_of[dest + 1] == source + 1) << dest
+    return read, pairs, pending & ~(pairs | pairs << 1)
 
 
 @helper

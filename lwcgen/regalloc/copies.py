@@ -31,17 +31,18 @@ def insert_copies(live: Live, registers: Sequence[int]) -> Unit:
                 continue
             twins = needs[position + 1] and code[position + 1].uses[0] not in code[position].defs
             users = range(position, position + 1 + twins)
-            moves = {}
+            moves, handed_on = {}, {}
             for user in users:
-                needs[user], source, copy = False, code[user].uses[0], fresh()
+                needs[user], source = False, code[user].uses[0]
                 end = _handed_on(original, after, user)
-                if end is None and not twins:
-                    continue
-                moves[copy] = source
-                code[user] = code[user]._replace(uses=(copy, *code[user].uses[1:]))
                 if end is not None and allowed[source] & anywhere == anywhere:
-                    moves[survivor := fresh()] = source
-                    _rename_uses(code, range(position, end + 1), source, survivor)
+                    handed_on[source] = end
+                if twins or handed_on:
+                    moves[copy := fresh()] = source
+                    code[user] = code[user]._replace(uses=(copy, *code[user].uses[1:]))
+            for source, end in handed_on.items():
+                moves[survivor := fresh()] = source
+                _rename_uses(code, range(position, end + 1), source, survivor)
             if moves:
                 times, comment = code[position].times, code[position].comment
                 dests, sources = tuple(moves), tuple(moves.values())

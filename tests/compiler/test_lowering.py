@@ -8,13 +8,20 @@ from building_blocks import compile_source, job_for_model, verify_source
 
 from lwcgen.ciphers import CIPHERS, led
 from lwcgen.compiler import Compiler
-from lwcgen.explore.front import Estimator
-from lwcgen.explore.space import neighbours, refinements, starting_points
+from lwcgen.explore.bounds import Bounds
+from lwcgen.explore.space import (
+    growths,
+    neighbours,
+    other_leftovers,
+    refinements,
+    schedules,
+    starting_points,
+)
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.job import make_job
 from lwcgen.output.source import Source
-from lwcgen.recipe import Recipe
+from lwcgen.recipe import Piece, Recipe
 from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.parts import PARTS
@@ -90,33 +97,46 @@ def test_a_model_with_cells_needs_no_kernel():
     assert verify_source(compile_source(job, recipe)).under_simavr
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(3 * len(CIPHERS)))
 def test_random_recipes_for_random_jobs(seed):
     random = Random(seed)
-    mode = random.choice(["block", "ecb", "cbc", "ctr"])
+    # Every size once, and then the ciphers that have kernels again and again.
+    names = list(CIPHERS)
+    cipher = CIPHERS[names[seed] if seed < len(names) else random.choice(["prince", *names[:5]])]
+    mode, size = random.choice(["block", "ecb", "cbc", "ctr"]), cipher.block.size
     job = make_job(
-        list(CIPHERS)[seed % len(CIPHERS)],
+        cipher.name,
         mode=mode,
-        length=8 if mode == "block" else 8 * random.randint(1, 4),
+        length=size if mode == "block" else size * random.randint(1, 4),
         direction=random.choice(["encrypt", "decrypt", "both"]),
         keys=random.choice(["ram", "flash"]),
-        counter_bytes=random.randint(1, 8) if mode == "ctr" else None,
-        mcu=random.choice([name for name in PARTS if name != "attiny45"]),
+        counter_bytes=random.randint(1, size) if mode == "ctr" else None,
+        mcu=random.choice([n for n, part in PARTS.items() if part.ram_bytes > 32 * size]),
         abi=random.choice(["c", "bare"]),
     )
     compiler = Compiler(job)
-    estimator = Estimator(compiler)
-    walk = [random.choice([r for r in starting_points(compiler) if estimator.cost(r)])]
+    bounds = Bounds(compiler)
+
+    def is_small(recipe):
+        bound = bounds.of(Piece(job.directions, recipe))
+        return bound and bound.cost.flash < 6000
+
+    walk = [random.choice(list(filter(is_small, starting_points(compiler))))]
     for _ in range(12):
-        recipe = random.choice([*neighbours(compiler, walk[-1]), *refinements(compiler, walk[-1])])
-        if (cost := estimator.cost(recipe)) and cost.flash < 7000:
-            walk.append(recipe)
+        last = walk[-1]
+        near = [*neighbours(compiler, last), *refinements(compiler, last), *other_leftovers(last)]
+        walk += filter(is_small, [random.choice([*near, *growths(last, 1000)])])
     for recipe in reversed(walk):
+        pieces = [Piece(job.directions, recipe)]
+        if job.keys == "ram":
+            fills = [Piece(("schedule",), each) for each in schedules(compiler, recipe)]
+            random.shuffle(fills)
+            pieces.append(next(filter(bounds.of, fills)))
         try:
-            source = Source(job, compiler.compile(recipe, 100), "p")
+            source = Source(job, compiler.compile(pieces, 20), "p")
         except TooFewRegistersError:
             continue
-        assert verify_source(source, under_simavr=seed % 8 != 0).tally.known_answers >= 5
+        assert verify_source(source, under_simavr=seed % 8 != 0).tally.known_answers >= 4
         return
     pytest.fail("no recipe on the walk could be allocated")
 

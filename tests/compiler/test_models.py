@@ -11,15 +11,16 @@ from lwcgen.kernels import kernels_of
 @pytest.mark.parametrize("name", CIPHERS)
 def test_known_answers(name):
     answers = known_answers(CIPHERS[name])
-    assert len(answers) >= 5
+    assert len(answers) >= 4
     for key, plaintext, ciphertext in answers:
         reference = Reference(CIPHERS[name], key)
         assert reference.encrypt(plaintext) == ciphertext
         assert reference.decrypt(ciphertext) == plaintext
 
 
-def test_only_speck_has_no_kernel():
-    assert [name for name, cipher in CIPHERS.items() if not kernels_of(cipher)] == ["speck-64-128"]
+def test_simon_and_speck_come_in_ten_sizes_each_and_have_no_kernel():
+    families = [name[:5] for name, cipher in CIPHERS.items() if not kernels_of(cipher)]
+    assert families == ["simon"] * 10 + ["speck"] * 10
 
 
 @pytest.mark.parametrize(

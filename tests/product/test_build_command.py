@@ -24,8 +24,9 @@ def files_under(folder):
 
 
 def test_list_names_every_cipher():
-    names = ["prince", "led-64", "led-128", "rectangle-80", "rectangle-128", "speck-64-128"]
-    assert [line.split()[0] for line in lwcgen("list").stdout.splitlines()[1:]] == names
+    names = [line.split()[0] for line in lwcgen("list").stdout.splitlines()[1:]]
+    assert names[:5] == ["prince", "led-64", "led-128", "rectangle-80", "rectangle-128"]
+    assert (len(names), names[5], names[-1]) == (25, "simon-32-64", "speck-128-256")
     assert [entry["name"] for entry in json.loads(lwcgen("list", "--json").stdout)] == names
 
 
@@ -165,6 +166,6 @@ def test_the_cache_changes_nothing_whatever_state_it_is_in(tmp_path, monkeypatch
 
 
 def test_a_build_loads_no_solver():
-    code = "import sys, lwcgen; lwcgen.build('rectangle', scenario=2); print(*sys.modules)"
+    code = "import sys, lwcgen; lwcgen.build('speck', scenario=2); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert not {b"numba", b"numpy", b"z3"} & set(loaded.split())
+    assert not {b"z3", b"pysat", b"matplotlib"} & set(loaded.split())

@@ -16,8 +16,8 @@ from lwcgen.regalloc.code import (
     TooFewRegistersError,
     Unit,
 )
-from lwcgen.regalloc.moves import count_moves, sequence
-from lwcgen.regalloc.order import delay_loads
+from lwcgen.regalloc.moves import sequence
+from lwcgen.regalloc.order import schedule
 
 
 def registers(count, **options):
@@ -46,7 +46,7 @@ def test_random_programs_compute_the_same_after_allocation(seed):
         count = size + size % 2 + random.choice([4, 6, 12])
         unit = RandomUnit(random, count, size).unit
         file = registers(count, saved=frozenset(range(count - 3, count)), save_cost=seed % 2 * 6)
-        assert run_allocation(allocate(unit, file, steps=150, seed=seed)) == run_unit(unit)
+        assert run_allocation(allocate(unit, file, effort=10, seed=seed)) == run_unit(unit)
 
 
 def mutate(random, line, count):
@@ -64,7 +64,7 @@ def test_the_checker_rejects_every_mutant_that_computes_something_else():
     random, harmful = Random(1), 0
     for _ in range(60):
         source = RandomUnit(random, 12, 5).unit
-        allocation = allocate(source, registers(12), steps=20)
+        allocation = allocate(source, registers(12), effort=2)
         code = {n: [x.instr for x in ls if isinstance(x, Placed)] for n, ls in allocation.items()}
         allowed = [*source.allowed, *[(1 << 12) - 1] * 200]  # The allocator adds variables.
         unit = Unit(code, allowed, source.pairs)
@@ -120,25 +120,25 @@ def test_small_loops_get_no_more_copies_than_exhaustive_search_finds():
             Instr(Role.COPY, "", (0, 1, 2), tuple(outputs), times=9),
             Instr(Role.BRANCH, "branch", target="top", payload=9, times=9),
         ]
-        allocation = allocate(unit_of((0, 1, 2), body, (0, 1, 2), 6), registers(6), steps=3000)
+        allocation = allocate(unit_of((0, 1, 2), body, (0, 1, 2), 6), registers(6), effort=1000)
         assert len(moves_in(allocation)) <= fewest_copies(gates, outputs, 6)
 
 
 def test_two_copies_side_by_side_become_one_movw():
     unit = unit_of((0, 1, 2, 3), [gate(4, 0, 2), gate(5, 1, 3)], (0, 1, 2, 3, 4, 5), 8)
-    assert [m.kind for m in moves_in(allocate(unit, registers(8), steps=0))] == [MoveKind.PAIR]
+    assert [m.kind for m in moves_in(allocate(unit, registers(8), effort=0))] == [MoveKind.PAIR]
 
 
 def test_operands_commute_to_spare_a_copy():
     for commutes, copies in ((True, 0), (False, 1)):
         unit = unit_of((0, 1), [gate(2, 0, 1, commutes)], (0, 2), 4)
-        assert len(moves_in(allocate(unit, registers(4), steps=50))) == copies
+        assert len(moves_in(allocate(unit, registers(4), effort=50))) == copies
 
 
 def test_too_many_values_are_refused_and_not_spilled():
     unit = unit_of((0, 1, 2, 3), [gate(4, 0, 1)], (0, 1, 2, 3, 4), 4)
     with pytest.raises(TooFewRegistersError, match="needs 5 registers, and 4 exist"):
-        allocate(unit, registers(4), steps=0)
+        allocate(unit, registers(4), effort=0)
 
 
 @pytest.mark.parametrize("spare", [(), (9,), (8, 9)])
@@ -165,10 +165,57 @@ def test_parallel_copies_are_sequenced_correctly(spare):
     ],
 )
 def test_the_cost_of_a_parallel_copy(moves, count):
-    assert count_moves(tuple(moves.items())) == len(sequence(moves, (8, 9))) == count
+    assert len(sequence(moves, (8, 9))) == count
 
 
-def test_loads_wait_until_nothing_else_can_run():
+def test_each_load_is_used_before_the_next_one():
     loads = [Instr(Role.LOAD, f"load{n}", (n, 9), (9,)) for n in (2, 3)]
     first, second = gate(4, 0, 2), gate(5, 1, 3)
-    assert delay_loads([*loads, second, first]) == [loads[0], first, loads[1], second]
+    assert schedule([*loads, second, first], kept={4, 5, 9}) == [loads[0], first, loads[1], second]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_scheduling_keeps_what_code_computes(seed):
+    random = Random(seed)
+    code, known = [], [0, 1, 2]
+    for dest in range(4, 40):
+        a, b = random.sample(known, 2)
+        code.append(
+            random.choice(
+                [
+                    gate(dest, a, b),
+                    gate(dest, a, b, commutes=False)._replace(glued=bool(code)),
+                    Instr(Role.LOAD, "load", (dest, 3), (3,)),
+                    Instr(Role.EFFECT, "store", (dest,), (a, 3)),
+                ]
+            )
+        )
+        known.append(dest)
+
+    def run(instructions):
+        values, memory, flags = {v: v for v in range(4)}, 0, 0
+        for instr in instructions:
+            inputs = [values[use] for use in instr.uses]
+            seen = (flags * instr.glued, memory * (instr.role is not Role.PURE))
+            flags = hash((*inputs, *seen))
+            values.update({d: hash((flags, d)) for d in instr.defs})
+            memory = flags if instr.role is Role.EFFECT else memory
+        return values
+
+    ordered = schedule(code, kept=random.sample(known, 6), urgent=random.sample(known, 2))
+    assert ordered != code
+    assert run(ordered) == run(code)
+
+
+def test_a_feistel_swap_rides_on_the_copy_that_the_round_needs_anyway():
+    x, y, key, mixed, rotated, result = range(6)
+    body = [
+        Instr(Role.LABEL, "label", target="top"),
+        Instr(Role.EFFECT, "load", (key,), times=9),
+        gate(mixed, key, y, times=9),
+        Instr(Role.PURE, "rotate", (rotated,), (x,), True, times=9),
+        gate(result, rotated, mixed, times=9),
+        Instr(Role.COPY, "", (x, y), (result, x), times=9),
+        Instr(Role.BRANCH, "branch", target="top", payload=9, times=9),
+    ]
+    assert len(moves_in(allocate(unit_of((x, y), body, (x, y), 6), registers(6), 200))) == 1

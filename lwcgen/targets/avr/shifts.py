@@ -1,6 +1,6 @@
 """Idioms for rotating, shifting and adding words. A word is a list of bytes, lowest first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from lwcgen.targets.avr.emitter import Emitter, Var
@@ -68,15 +68,20 @@ def carry_chain(e: Emitter, first: str, rest: str, a: Sequence[Var], b: Sequence
     return [e.op(rest if i else first, x, y) for i, (x, y) in enumerate(zip(a, b, strict=True))]
 
 
-def add_small(e: Emitter, word: Sequence[Var], amount: int) -> Bytes:
-    """Adds or subtracts a constant below 256."""
-    if len(word) == 1 and abs(amount) == 1:
-        return [e.op("inc" if amount > 0 else "dec", word[0])]
+def add_small(e: Emitter, word: Sequence[Var], amount: int) -> Iterator[Var]:
+    """Adds or subtracts a constant below 256.
+
+    Bytes are made as they are asked for, so each may be stored before the next needs a register.
+    After the first they come in twos, whose copies can share a MOVW.
+    """
     if len(word) == 1:
-        return [e.op("subi", word[0], k=-amount & 0xFF)]
-    addend = [e.op("ldi", k=abs(amount))] + [e.constant(0)] * (len(word) - 1)
-    first, rest = ("add", "adc") if amount > 0 else ("sub", "sbc")
-    return carry_chain(e, first, rest, word, addend)
+        name = {1: "inc", -1: "dec"}.get(amount, "subi")
+        yield e.op(name, word[0], k=-amount & 0xFF)
+        return
+    zero, (first, rest) = e.constant(0), ("add", "adc") if amount > 0 else ("sub", "sbc")
+    yield e.op(first, word[0], e.op("ldi", k=abs(amount)))
+    for low in range(1, len(word), 2):
+        yield from [e.op(rest, byte, zero) for byte in word[low : low + 2]]
 
 
 def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:
