@@ -13,11 +13,13 @@ from lwcgen.regalloc.allocate import allocate
 from lwcgen.targets.avr.emitter import Module, UnsuitableError
 from lwcgen.targets.avr.function import REGISTER_FILES, Body
 from lwcgen.targets.avr.listing import Listing, joined, make_listing
+from lwcgen.targets.avr.mirror import MirroredRounds
 from lwcgen.word_level import WordLevel
 
 # Small code is cheap to anneal, and there a single copy is a large share.
 _EFFORT_FOR_ONE_INSTRUCTION = 150_000
 _EFFORT_RANGE = (150, 1500)
+_EFFORT_FOR_FEW_PUSHES = 500
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Compiler:
         if effort is None:
             least, most = _EFFORT_RANGE
             effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // module.length, least), most)
+            if self.file.saved and effort > _EFFORT_FOR_FEW_PUSHES:
+                effort *= 2
         allocation = allocate(module.unit(), self.file, effort)
         return make_listing(module, allocation, self.file.saved, self.job.part)
 
@@ -69,10 +73,16 @@ class Compiler:
         job, recipe = self.job, piece.recipe
         idioms = replace(recipe.idioms, multiply=recipe.idioms.multiply and job.part.has_mul)
         module = Module(idioms, names=set() if taken_names is None else taken_names)
+        shared = None
         for part in piece.parts:
             if part != SCHEDULE:
-                lanes = self.words.lanes(recipe.kernel, part)
-                emit_mode(module, job, recipe, part, self.body(recipe, part), lanes)
+                body = self.body(recipe, part)
+                if recipe.mirrored:
+                    shared = shared or MirroredRounds(
+                        module, body.steps.steps, body.plan, body.store
+                    )
+                    body = replace(body, shared=shared, backward=part == "decrypt")
+                emit_mode(module, job, recipe, part, body, self.words.lanes(recipe.kernel, part))
             elif recipe.schedule_window is None:
                 emit_key_schedule(module, job, self.body(recipe, part))
             elif self.words.window and self.words.store(recipe, part).is_plain:

@@ -23,6 +23,8 @@ class Recipe:
     keys that share bytes be stored overlapped."""
     constants_in_keys: bool = True
     """If not, round keys that differ only by constants are stored once."""
+    mirrored: bool = False
+    """One subroutine serves both directions, reading keys and constants forward or backward."""
     rotates_early: bool = False
     """A word is rotated before it is added to another, so that the sum may overwrite it."""
     structure: Structure = field(default_factory=Structure)

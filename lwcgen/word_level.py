@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from lwcgen.ir.mirror import shared_by_both
 from lwcgen.ir.reorder import rotating_early, with_operands_first
 from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
@@ -17,7 +18,7 @@ from lwcgen.kernels.complements import (
     key_masks_for,
 )
 from lwcgen.kernels.kernel import Kernel
-from lwcgen.kernels.key_forms import as_modelled, keys_before_sboxes, unfolded
+from lwcgen.kernels.key_forms import Keyed, as_modelled, keys_before_sboxes, unfolded
 from lwcgen.kernels.key_store import (
     KeyStore,
     masks_keeping,
@@ -27,17 +28,21 @@ from lwcgen.kernels.key_store import (
     shared_bytes,
 )
 from lwcgen.kernels.sbox_programs import shortlist
-from lwcgen.kernels.slicing import apply_kernel
+from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
 from lwcgen.kernels.window import find_window
 from lwcgen.modes.emit import independent_blocks
 from lwcgen.recipe import SCHEDULE, KeyMasking, Recipe
+from lwcgen.targets.avr.emitter import UnsuitableError
+
+_Keys = Literal["folded", "unfolded", "unfolded-alike"]
 
 
 class _Form(NamedTuple):
     kernel: Kernel
     circuits: int
     key_masks: KeyMasking
-    constants_in_keys: bool
+    keys: _Keys
+    mirrored: bool
     rotates_early: bool
 
 
@@ -50,20 +55,27 @@ class WordLevel:
             for kernel in kernels_for(job.cipher, self.traces.encrypt)
             if job.strategy != "bitsliced" or not kernel.looks_up
         }
-        self._keyed = {True: as_modelled(self.traces)}
-        if job.keys == "ram" and (bare := unfolded(self.traces)):
-            self._keyed[False] = bare
-        self.can_unfold_keys = False in self._keyed
-        self.shared_key_bytes = shared_bytes(job.cipher, plain_store(self._keyed[True], {}, None))
+        self._keyed: dict[_Keys, Keyed] = {"folded": as_modelled(self.traces)}
+        plain, alike = (unfolded(self.traces, all_alike) for all_alike in (False, True))
+        if job.keys == "ram" and plain and alike:
+            self._keyed |= {"unfolded": plain, "unfolded-alike": alike}
+        self.can_unfold_keys = "unfolded" in self._keyed
+        self.can_mirror = (job.keys, job.direction) == ("ram", "both") and bool(
+            shared_by_both(*map(cut_into_steps, self.traces[1:]))
+        )
+        self.shared_key_bytes = shared_bytes(
+            job.cipher, plain_store(self._keyed["folded"], {}, None)
+        )
         self.window = find_window(self.traces.schedule, job.cipher.key)
-        self._circuits: Callable[[KeyMasking, bool], list[Programs]] = cache(self._shortlist)
+        self._circuits: Callable[[KeyMasking, _Keys], list[Programs]] = cache(self._shortlist)
         self._store: Callable[[_Form, str], KeyStore] = cache(self._make_store)
         self._steps: Callable[[_Form, str, bool], Steps] = cache(self._make_steps)
+        self._mirrored_steps: Callable[[_Form], Steps | None] = cache(self._mirror)
 
     def circuits(self, recipe: Recipe) -> list[Programs]:
         if self.kernels[recipe.kernel].looks_up:
             return [{}]
-        return self._circuits(recipe.key_masks, recipe.constants_in_keys)
+        return self._circuits(recipe.key_masks, _keys_of(recipe))
 
     def programs(self, recipe: Recipe) -> Programs:
         return self.circuits(recipe)[self._form(recipe).circuits]
@@ -73,7 +85,12 @@ class WordLevel:
 
     def steps(self, recipe: Recipe, part: str) -> Steps:
         structure = recipe.schedule_structure if part == SCHEDULE else recipe.structure
-        return self._steps(self._form(recipe), part, structure.call_rounds == "with-operands")
+        form, passes_operands = self._form(recipe), structure.call_rounds == "with-operands"
+        if not recipe.mirrored or part == SCHEDULE:
+            return self._steps(form, part, passes_operands)
+        if (shared := self._mirrored_steps(form)) is None:
+            raise UnsuitableError("decryption does not mirror encryption in this form")
+        return shared
 
     def lanes(self, kernel: str, direction: str) -> int:
         blocks = self.kernels[kernel].blocks
@@ -82,20 +99,24 @@ class WordLevel:
     def _form(self, recipe: Recipe) -> _Form:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
         kernel = self.kernels[recipe.kernel]
+        keys = _keys_of(recipe)
         return _Form(
-            kernel, circuits, recipe.key_masks, recipe.constants_in_keys, recipe.rotates_early
+            kernel, circuits, recipe.key_masks, keys, recipe.mirrored, recipe.rotates_early
         )
+
+    def _mirror(self, form: _Form) -> Steps | None:
+        return shared_by_both(*(self._steps(form, part, False) for part in self.job.directions))
 
     def _leader(self, part: str) -> str:
         """One store in RAM serves both directions, so the first direction settles its masks."""
         return self.job.directions[0] if self.job.keys == "ram" else part
 
-    def _trace(self, constants_in_keys: bool, part: str) -> Trace:
-        trace: Trace = getattr(self._keyed[constants_in_keys].traces, part)
+    def _trace(self, keys: _Keys, part: str) -> Trace:
+        trace: Trace = getattr(self._keyed[keys].traces, part)
         return trace
 
-    def _shortlist(self, masking: KeyMasking, constants_in_keys: bool) -> list[Programs]:
-        traces = [self._trace(constants_in_keys, direction) for direction in self.job.directions]
+    def _shortlist(self, masking: KeyMasking, keys: _Keys) -> list[Programs]:
+        traces = [self._trace(keys, direction) for direction in self.job.directions]
         leader = traces[0] if self.job.keys == "ram" else None
         return shortlist(traces, partial(self._key_masks, masking, leader))
 
@@ -106,11 +127,11 @@ class WordLevel:
         return masks_keeping(self.shared_key_bytes, masks) if masking == "overlapped" else masks
 
     def _programs(self, form: _Form) -> Programs:
-        return self._circuits(form.key_masks, form.constants_in_keys)[form.circuits]
+        return self._circuits(form.key_masks, form.keys)[form.circuits]
 
     def _make_store(self, form: _Form, direction: str) -> KeyStore:
-        keyed, layout = self._keyed[form.constants_in_keys], form.kernel.layout
-        trace = self._trace(form.constants_in_keys, direction)
+        keyed, layout = self._keyed[form.keys], form.kernel.layout
+        trace = self._trace(form.keys, direction)
         if form.kernel.looks_up:
             if self.job.keys == "flash":
                 keyed = keyed._replace(origins=keys_before_sboxes(trace, keyed.origins)[1])
@@ -122,7 +143,7 @@ class WordLevel:
         return store
 
     def _make_steps(self, form: _Form, part: str, passes_operands: bool) -> Steps:
-        trace = self._trace(form.constants_in_keys, part)
+        trace = self._trace(form.keys, part)
         store = self._store(form, self._leader(part))
         if part == SCHEDULE:
             trace = schedule_for_store(trace, store)
@@ -134,5 +155,14 @@ class WordLevel:
                 trace = apply_offsets(trace, programs, find_offsets(trace, programs, store.masks))
             elif self.job.keys == "flash":
                 trace = keys_before_sboxes(trace, store.origins)[0]
+            # Mirrored code is for saving flash, and steps that stay apart are shared more widely.
+            if form.kernel.looks_up and not form.mirrored:
+                trace = fuse_indexes(trace)
             trace = apply_kernel(trace, form.kernel, self.lanes(form.kernel.name, part))
         return cut_into_steps(with_operands_first(trace) if passes_operands else trace)
+
+
+def _keys_of(recipe: Recipe) -> _Keys:
+    if recipe.constants_in_keys:
+        return "folded"
+    return "unfolded-alike" if recipe.mirrored else "unfolded"

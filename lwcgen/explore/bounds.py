@@ -1,6 +1,7 @@
 """The least that a piece can cost, found without allocating it."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from lwcgen.compiler import Compiler
 from lwcgen.explore.cost import Cost
 from lwcgen.explore.space import as_seen_by
 from lwcgen.ir.plan import Structure, outline, static_length
-from lwcgen.recipe import SCHEDULE, Piece, Recipe
+from lwcgen.recipe import SCHEDULE, Piece
 from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.emitter import UnsuitableError
 from lwcgen.targets.avr.estimate import Estimate, estimate
@@ -39,12 +40,18 @@ class Bounds:
 
     def of(self, piece: Piece) -> Bound | None:
         """None if the piece cannot be built."""
-        parts: dict[str, Estimate] = {}
-        for part in piece.parts:
-            if (estimated := self._part(as_seen_by(piece.recipe, part), part)) is None:
+        recipe, job = piece.recipe, self.compiler.job
+        groups: list[tuple[str, ...]] = [(part,) for part in piece.parts]
+        if recipe.mirrored and (directions := tuple(p for p in piece.parts if p != SCHEDULE)):
+            if directions != job.directions:
                 return None
-            parts[part] = estimated
-        estimates, job = parts.values(), self.compiler.job
+            groups[-2:] = [directions]
+        parts: dict[str, Estimate] = {}
+        for group in groups:
+            if (estimated := self._known(Piece(group, as_seen_by(recipe, group[-1])))) is None:
+                return None
+            parts[group[-1]] = estimated
+        estimates = parts.values()
         sizes = {name: size for each in estimates for name, size in each.sizes.items()}
         cycles = sum(each.cycles for part, each in parts.items() if job.times(part))
         cost = Cost(
@@ -57,29 +64,28 @@ class Bounds:
         return Bound(
             cost,
             max(each.registers for each in estimates),
-            len(sizes) < sum(len(each.sizes) for each in estimates),
+            recipe.mirrored or len(sizes) < sum(len(each.sizes) for each in estimates),
             any(isinstance(name, bytes) for name in sizes),
             tuple(each.fingerprint for each in estimates),
         )
 
-    def _part(self, recipe: Recipe, part: str) -> Estimate | None:
-        piece = Piece((part,), recipe)
+    def _known(self, piece: Piece) -> Estimate | None:
         if piece not in self._by_recipe:
-            body = self.compiler.body(recipe, part)
-            structure = recipe.schedule_structure if part == SCHEDULE else recipe.structure
-            rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
-            key = (part, rest, structure.call_rounds == "with-operands", outline(body.plan))
-            if key not in self._by_plan:
-                is_too_long = static_length(body.plan) > _MOST_STEPS_OF_CODE
-                self._by_plan[key] = None if is_too_long else self._estimate(piece)
-            self._by_recipe[piece] = self._by_plan[key]
+            self._by_recipe[piece] = None
+            with suppress(UnsuitableError, TooFewRegistersError):
+                self._by_recipe[piece] = self._estimate(piece)
         return self._by_recipe[piece]
 
     def _estimate(self, piece: Piece) -> Estimate | None:
-        compiler = self.compiler
-        try:
+        """Many structures come to the same plan."""
+        compiler, (parts, recipe) = self.compiler, piece
+        plan = compiler.body(recipe, parts[0]).plan
+        structure = recipe.schedule_structure if parts == (SCHEDULE,) else recipe.structure
+        rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
+        key = (parts, rest, structure.call_rounds == "with-operands", outline(plan))
+        if key not in self._by_plan and static_length(plan) <= _MOST_STEPS_OF_CODE:
+            self._by_plan[key] = None
             module = compiler.lower(piece)
             self.instructions += module.length
-            return estimate(module, compiler.file, compiler.job.part)
-        except (UnsuitableError, TooFewRegistersError):
-            return None
+            self._by_plan[key] = estimate(module, compiler.file, compiler.job.part)
+        return self._by_plan.get(key)

@@ -39,6 +39,13 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
             recipes.append(replace(small, structure=flat))
         if words.window and SCHEDULE in compiler.parts:
             recipes.append(replace(small, structure=Structure(call_rounds="with-operands")))
+        if words.can_mirror and words.kernels[name].blocks == 1:
+            mirrored = replace(small, mirrored=True)
+            yield mirrored
+            if words.kernels[name].looks_up:
+                bare = replace(mirrored, constants_in_keys=False)
+                names = _callable_steps(compiler, bare)
+                yield replace(bare, structure=Structure(call_steps=frozenset(names)))
         for recipe in recipes:
             yield recipe
             sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
@@ -47,11 +54,8 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
 
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     job, words, structure = compiler.job, compiler.words, recipe.structure
-    steps = [step for part in job.directions for step in words.steps(recipe, part).steps]
-    kinds = {step.name: step.shape.kinds for step in steps}
-    used = frozenset().union(*kinds.values())
-
-    layers = [name for name in kinds if kinds[name] & _LAYERS]
+    used = frozenset().union(*_kinds_by_step(compiler, recipe).values())
+    layers = _callable_steps(compiler, recipe)
     structures = _vary(
         structure,
         inner_unroll=(1, 2, FULLY),
@@ -129,6 +133,18 @@ def as_seen_by(recipe: Recipe, part: str) -> Recipe:
         return replace(plain, chain_in_registers=False, parked=0)
     chained = recipe.chain_in_registers and part == "decrypt"
     return replace(recipe, schedule_structure=Structure(), chain_in_registers=chained)
+
+
+def _kinds_by_step(compiler: Compiler, recipe: Recipe) -> dict[str, frozenset[Kind]]:
+    bodies = (compiler.words.steps(recipe, part) for part in compiler.job.directions)
+    return {step.name: step.shape.kinds for body in bodies for step in body.steps}
+
+
+def _callable_steps(compiler: Compiler, recipe: Recipe) -> list[str]:
+    worth_a_call = _LAYERS | {Kind.KEY} if recipe.mirrored else _LAYERS
+    return [
+        name for name, kinds in _kinds_by_step(compiler, recipe).items() if kinds & worth_a_call
+    ]
 
 
 def _vary(data: _Data, **choices: Sequence[Any]) -> Iterator[_Data]:

@@ -26,7 +26,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         # Colouring may fail with nearly every register in use, so the sparing recipes stay too.
         crowding = max(bound.registers, ROOMY_REGISTERS)
         own = (cost.flash, cost.cycles, cost.stack + (store.size if store else 0), crowding)
-        rivals = [other for other in front if other.kernel == recipe.kernel]
+        rivals = [other for other in front if _kind(other) == _kind(recipe)]
         if not any(covers(front[rival], own) for rival in rivals):
             for rival in rivals:
                 if covers(own, front[rival]):
@@ -53,3 +53,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
             for each in growths(recipe, flash) if recipe in front else ():
                 look_at(each)
     return [recipe for recipe, can_be_built in seen.items() if can_be_built]
+
+
+def _kind(recipe: Recipe) -> tuple[str, bool]:
+    return recipe.kernel, recipe.mirrored

@@ -27,6 +27,7 @@ class Kind(Enum):
     COLUMNS = auto()  # a Substitution, for the bits at one position of several words
     KEY = auto()  # a KeyWord to read
     STORE_KEY = auto()  # the index of the round key that the arguments make up
+    NEXT_KEY = auto()  # code that both directions share moves to the next key in its order
     STEP = auto()  # the name of the step that begins here
     ENTER = auto()  # the marks of a loop; their arguments are its state
     AGAIN = auto()

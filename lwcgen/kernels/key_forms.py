@@ -34,8 +34,11 @@ def without_constant(trace: Trace, value: int) -> tuple[int, int]:
     return value, 0
 
 
-def unfolded(traces: Traces) -> Keyed | None:
-    """Round keys that differ only by constants are stored once. The rounds add the constants."""
+def unfolded(traces: Traces, all_alike: bool) -> Keyed | None:
+    """Round keys that differ only by constants are stored once. The rounds add the constants.
+
+    With `all_alike` they add one to every key, be it zero, so that one piece of code adds them all.
+    """
     schedule = traces.schedule
     stored = [op.args for op in schedule.ops if op.kind is Kind.STORE_KEY]
     parts = [without_constant(schedule, words[0]) for words in stored]
@@ -43,7 +46,7 @@ def unfolded(traces: Traces) -> Keyed | None:
     if any(len(words) > 1 for words in stored) or len(users) == len(parts):
         return None
     bases = list(users)
-    constants = {key: constant for key, (base, constant) in enumerate(parts) if users[base] > 1}
+    constants = {key: c for key, (base, c) in enumerate(parts) if all_alike or users[base] > 1}
     firsts = [[base for base, _ in parts].index(base) for base in bases]
     places = [bases.index(base) for base, _ in parts]
 
@@ -54,7 +57,7 @@ def unfolded(traces: Traces) -> Keyed | None:
             if op.attribute not in firsts:
                 continue
             if op.attribute in constants:
-                tracer.step("Store once the key that rounds share, without their constants")
+                tracer.step("Store a key without its constant, which the rounds add")
                 op = op._replace(args=parts[op.attribute][:1])
             op = op._replace(attribute=places[op.attribute])
         new.update(

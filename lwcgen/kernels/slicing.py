@@ -16,8 +16,6 @@ def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
     """The result takes and gives the words of `blocks` blocks, one block after another."""
     if kernel.fuses_linear_steps:
         trace = _fuse_linear_steps(trace)
-    if kernel.looks_up:
-        trace = _fuse_indexes(trace)
     if kernel.layout:
         return _in_planes(trace, kernel.layout, blocks)
     return _side_by_side(trace, blocks) if blocks > 1 else trace
@@ -91,7 +89,7 @@ def _side_by_side(trace: Trace, blocks: int) -> Trace:
     return tracer.finish([new[value] for new in lanes for value in trace.outputs])
 
 
-def _fuse_indexes(trace: Trace) -> Trace:
+def fuse_indexes(trace: Trace) -> Trace:
     """Joins each S-box step to an XOR just before it, which can then be made in the index."""
     ops: list[Op] = []
     for op in trace.ops:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 
-from lwcgen.regalloc.code import Instr, Role, members
+from lwcgen.regalloc.code import Instr, Role, bit_set, members
 
 _Group = list[Instr]
 
@@ -55,14 +56,40 @@ def schedule(
     return ordered
 
 
+def copies_in_twos(code: Sequence[Instr], kept: Collection[int]) -> list[Instr]:
+    """Brings forward, to each instruction that needs a copy, the next such one that is ready."""
+    groups = _groups(code, kept)
+    waits_for, copied = _dependencies(groups), _copying(code, kept)
+    lonely = [n for n, group in enumerate(groups) if len(group) == 1 and group[0] in copied]
+    order: list[int] = []
+    done = 0
+    for index in range(len(groups)):
+        if not done >> index & 1:
+            later = (n for n in lonely if n > index and not done >> n & 1)
+            ready = (n for n in later if not waits_for[n] & ~done)
+            together = [index, *islice(ready, index in lonely)]
+            order += together
+            done |= bit_set(together)
+    return [instr for index in order for instr in groups[index]]
+
+
+def _copying(code: Sequence[Instr], kept: Collection[int]) -> set[Instr]:
+    last_use = {use: position for position, instr in enumerate(code) for use in instr.uses}
+    return {
+        instr
+        for position, instr in enumerate(code)
+        if instr.tied
+        and all(use in kept or last_use[use] > position for use in instr.uses[: 1 + instr.commutes])
+    }
+
+
 def _groups(code: Sequence[Instr], kept: Collection[int]) -> list[_Group]:
     """What must stay together: a carry chain, or two instructions whose copies share a MOVW."""
-    last_use = {use: position for position, instr in enumerate(code) for use in instr.uses}
+    copied = _copying(code, kept)
     groups: list[_Group] = []
     has_twin = False
-    for position, instr in enumerate(code):
-        operands = instr.uses[: 1 + instr.commutes]
-        copies = instr.tied and all(use in kept or last_use[use] > position for use in operands)
+    for instr in code:
+        copies = instr in copied
         if instr.glued or (copies and has_twin):
             groups[-1].append(instr)
         else:

@@ -64,6 +64,10 @@ class Constants:
         e.emit("lpm +", (value, *pointer), pointer)
         return value
 
+    def word(self, e: Emitter, moments: Sequence[int], known: Sequence[Known]) -> list[Var | Known]:
+        """Its bytes are left for their users to get in the cheapest way."""
+        return [*known]
+
     def end_burst(self, e: Emitter) -> None:
         if self.burst:
             e.assign(self.cursor, self.burst)

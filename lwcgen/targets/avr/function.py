@@ -16,6 +16,7 @@ from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, TIMING, X, Y, Z
+from lwcgen.targets.avr.mirror import MirroredRounds
 from lwcgen.targets.avr.round_keys import FixedKeys, FlashKeys, KeyReader, KeyWriter, RamKeys
 from lwcgen.targets.avr.select import Context, InMemory, State, registers_for
 from lwcgen.targets.avr.window import WindowForm, copy_key, slide
@@ -40,6 +41,9 @@ class Body:
     steps: Steps
     plan: Sequence[Node]
     store: KeyStore
+    shared: MirroredRounds | None = None
+    """Code that runs these steps already."""
+    backward: bool = False
 
     @property
     def looks_up(self) -> bool:
@@ -75,13 +79,23 @@ class Function:
         self, body: Body, block: Format, blocks: Sequence[Sequence[Var]], in_ram: bool
     ) -> list[list[Var]]:
         """Blocks go in and come out as bytes in memory order."""
+        offsets = block.offsets()
+        words: State = [[data[i] for i in word] for data in blocks for word in offsets]
+        if body.shared:
+            self._setup.move_pointer(self._key_cursor, body.shared.last_key * body.backward)
+            state = registers_for(self.e, [byte for n in body.steps.entry for byte in words[n]])
+            computed = iter(body.shared.call(self.e, state, self._key_cursor, body.backward))
+        else:
+            computed = iter(self._run_rounds(body, words, in_ram))
+        by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
+        return [[result[i] for i in range(block.size)] for result in by_offset]
+
+    def _run_rounds(self, body: Body, words: State, in_ram: bool) -> list[Var]:
         e, steps = self.e, body.steps.steps
         reader: KeyReader = FlashKeys(body.store, steps, self._constants)
         if in_ram:
             in_place = body.store.is_reread and body.store.size <= MAX_DISPLACEMENT + 1
             reader = (FixedKeys if in_place else RamKeys)(body.store, steps, self._key_cursor)
-        offsets = block.offsets()
-        words: State = [[data[i] for i in word] for data in blocks for word in offsets]
         state = self._lower(
             body, Context(steps, self._constants, self._cursors, reader=reader), words
         )
@@ -89,9 +103,7 @@ class Function:
         reader.rewind(e)
         if isinstance(reader, RamKeys):
             self._setup.move_pointer(self._key_cursor, reader.entry_offset())
-        computed = iter(registers_for(e, [byte for word in state for byte in word]))
-        by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
-        return [[result[i] for i in range(block.size)] for result in by_offset]
+        return registers_for(e, [byte for word in state for byte in word])
 
     def run_schedule(self, body: Body, key_format: Format, key: Buffer) -> None:
         writer = KeyWriter(self.e, body.store, self._key_cursor)

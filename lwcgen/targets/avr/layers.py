@@ -10,6 +10,7 @@ from lwcgen.kernels.sbox_programs import best_program_with_complements
 from lwcgen.linear_search.catalogue import best_program
 from lwcgen.linear_search.parts import split
 from lwcgen.linear_search.program import ByteProgram
+from lwcgen.regalloc.order import copies_in_twos
 from lwcgen.sbox_search.program import Program
 from lwcgen.targets.avr.emitter import Emitter, Var
 from lwcgen.targets.avr.shifts import rotate
@@ -64,10 +65,13 @@ def _run_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> 
     for number, program in enumerate(programs):
         alike[program].append(number)
     outputs: dict[int, list[Var]] = {}
+    start = len(e.code)
     for program, numbers in alike.items():
         for twins in (numbers[first : first + 2] for first in range(0, len(numbers), 2)):
             results = _run_linear(e, program, [inputs[number] for number in twins])
             outputs.update(zip(twins, results, strict=True))
+    if len(programs) == 1:
+        e.code[start:] = copies_in_twos(e.code[start:], outputs[0])
     return [outputs[number] for number in range(len(programs))]
 
 

@@ -56,6 +56,9 @@ class KeyReader(ABC):
         if self._carried:
             e.assign(self._carried, list(loaded.values())[-len(self._carried) :])
 
+    def move_on(self, e: Emitter) -> None:
+        raise UnsuitableError("only code for both directions moves from key to key on its own")
+
     @abstractmethod
     def rewind(self, e: Emitter) -> None:
         """Makes ready for the next block."""

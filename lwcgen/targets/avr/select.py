@@ -180,7 +180,11 @@ class _Selector:
         match op.kind:
             case Kind.CONST:
                 values = [self.context.steps[m].constants[op.attribute] for m in self.moments]
-                return [[Known(tuple(v >> 8 * i & 0xFF for v in values)) for i in range(size)]]
+                known = [Known(tuple(v >> 8 * i & 0xFF for v in values)) for i in range(size)]
+                return [[*self.context.constants.word(e, self.moments, known)]]
+            case Kind.NEXT_KEY if self.context.reader:
+                self.context.reader.move_on(e)
+                return []
             case Kind.KEY:
                 slot, word = op.attribute
                 return [[self.key_bytes[slot, Place(word, byte)] for byte in range(size)]]
