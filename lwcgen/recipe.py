@@ -19,8 +19,8 @@ class Recipe:
     circuits: int = 0
     """Which of the shortlisted sets of S-box programs to use."""
     key_masks: KeyMasking = "each"
-    """Complements fold into each round key as suits it, or into all alike, which also lets round
-    keys that share bytes be stored overlapped."""
+    """Complements fold into each round key as suits it, or into all alike, or so that round keys
+    that share bytes can be stored overlapped."""
     constants_in_keys: bool = True
     """If not, round keys that differ only by constants are stored once."""
     mirrored: bool = False

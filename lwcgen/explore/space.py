@@ -80,6 +80,8 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
         parked=_PARKED,
     )
+    if job.mode == "cbc":
+        yield replace(recipe, chain_in_registers=True, parked=max(recipe.parked, _PARKED[1]))
 
 
 def growths(recipe: Recipe, flash: int) -> Iterator[Recipe]:
@@ -114,7 +116,8 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
         for unroll in _SCHEDULE_UNROLLINGS if hold else (1,):
-            yield replace(recipe, idioms=idioms, schedule_structure=Structure(unroll))
+            for structure in (Structure(unroll), Structure(unroll, leftover="after")):
+                yield replace(recipe, idioms=idioms, schedule_structure=structure)
         for form in get_args(WindowForm) if compiler.words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 

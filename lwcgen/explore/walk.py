@@ -1,5 +1,7 @@
 """Finds the recipes worth a closer look, by walking along the front of their bounds."""
 
+from collections import Counter
+
 from lwcgen.explore.bounds import ROOMY_REGISTERS, Bounds
 from lwcgen.explore.cost import covers
 from lwcgen.explore.space import growths, neighbours, other_leftovers, refinements, starting_points
@@ -36,13 +38,15 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
     for recipe in starting_points(compiler):
         look_at(recipe)
     expanded: set[Recipe] = set()
+    spent: Counter[tuple[str, bool]] = Counter()
     while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE:
         waiting = [recipe for recipe in front if recipe not in expanded]
         if not waiting:
             break
-        # Small recipes first: they are quick to estimate, and lead on to the larger ones.
-        recipe = min(waiting, key=lambda recipe: front[recipe][0] * front[recipe][1] ** 3)
+        # Each kind gets an equal share. Small recipes are quick, and lead on to the larger ones.
+        recipe = min(waiting, key=lambda r: (spent[_kind(r)], front[r][0] * front[r][1] ** 3))
         expanded.add(recipe)
+        spent[_kind(recipe)] -= bounds.instructions
         flash, structure = front[recipe][0], recipe.structure
         for each in other_leftovers(recipe):
             look_at(each)
@@ -52,6 +56,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
                 look_at(each)
             for each in growths(recipe, flash) if recipe in front else ():
                 look_at(each)
+        spent[_kind(recipe)] += bounds.instructions
     return [recipe for recipe, can_be_built in seen.items() if can_be_built]
 
 

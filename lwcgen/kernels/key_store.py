@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import permutations
+from itertools import permutations, product
 from random import Random
 from typing import NamedTuple
 
@@ -128,9 +128,14 @@ def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:
 
 
 def masks_keeping(shared: Mapping[Place, Place], masks: KeyMasks) -> KeyMasks:
-    """Words that share a byte must share a mask, or the byte would be stored in two forms."""
-    source = {later.word: earlier.word for later, earlier in shared.items()}
-    return {read: masks[read._replace(word=source.get(read.word, read.word))] for read in masks}
+    """A shared byte keeps the mask that it had in the key before, or it would have two forms."""
+    kept = dict(masks)
+    for read, (later, earlier) in product(sorted(masks), shared.items()):
+        source = KeyWord(read.key - 1, earlier.word)
+        if read.word == later.word and source in masks:
+            byte = masks[source] >> 8 * earlier.byte & 0xFF
+            kept[read] = kept[read] & ~(0xFF << 8 * later.byte) | byte << 8 * later.byte
+    return kept
 
 
 def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:

@@ -81,7 +81,9 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
     for name in reachable(live.unit):
         if done[name].registers > len(file.order):
             raise TooFewRegistersError(f"{name} needs {done[name].registers} registers")
-        saves = max(done[name].registers - len(file.order) + len(file.saved), 0)
+        # The zero that C expects back in r1 may also be the one that the code uses.
+        needed = done[name].registers - (0 in module.held_constants)
+        saves = max(needed - len(file.order) + len(file.saved), 0)
         all_words[name] += saves * (TIMING["push"].words + TIMING["pop"].words)
         total_cycles += int(done[name].cycles) + saves * (
             TIMING["push"].cycles + TIMING["pop"].cycles

@@ -42,7 +42,8 @@ class MirroredRounds:
         )
         e.code.insert(0, e.code.pop())
         parameters = [*chain(*state), *pointer, *stride, *constants.cursor]
-        self._subroutine = finish_subroutine(e, parameters, registers_for(e, [*chain(*results)]))
+        returned = [*registers_for(e, [*chain(*results)]), *pointer]
+        self._subroutine = finish_subroutine(e, parameters, returned)
 
     def call(self, e: Emitter, state: Sequence[Var], keys: Pointer, backward: bool) -> list[Var]:
         """`keys` points to the key that is read first."""
@@ -51,7 +52,11 @@ class MirroredRounds:
         start = (self.table_bytes - self.stride) * backward
         table = (TableAddress(self.table, half, start) for half in ("lo8", "hi8"))
         loaded = [e.op("ldi", k=value) for value in (*stride, *table)]
-        return call(e, self._subroutine, [*state, *keys, *loaded])
+        *results, low, high = call(e, self._subroutine, [*state, *keys, *loaded])
+        e.begin("Go back to the key that is read first")
+        e.assign(keys, (low, high))
+        e.move_pointer(keys, self.last_key if backward else -self.last_key)
+        return results
 
 
 class _StridedKeys(FixedKeys):
