@@ -17,9 +17,8 @@ from lwcgen.targets.avr.mirror import MirroredRounds
 from lwcgen.word_level import WordLevel
 
 # Small code is cheap to anneal, and there a single copy is a large share.
-_EFFORT_FOR_ONE_INSTRUCTION = 150_000
-_EFFORT_RANGE = (150, 1500)
-_EFFORT_FOR_FEW_PUSHES = 500
+_EFFORT_FOR_ONE_INSTRUCTION = 180_000
+_EFFORT_RANGE = (150, 2500)
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,16 @@ class Compiler:
     def method(self, pieces: Sequence[Piece]) -> str:
         return "; ".join(kernel.summary for kernel in self.kernels(pieces))
 
-    def listing(self, module: Module, effort: int | None = None) -> Listing:
+    def listing(self, module: Module, effort: int | None = None, checked: bool = True) -> Listing:
         if effort is None:
             least, most = _EFFORT_RANGE
             effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // module.length, least), most)
-            if self.file.saved and effort > _EFFORT_FOR_FEW_PUSHES:
-                effort *= 2
-        allocation = allocate(module.unit(), self.file, effort)
+            is_only_schedule = list(module.routines) == ["expand_key"]
+            if is_only_schedule:
+                effort //= 2
+            elif self.file.saved and self.job.blocks == 1:
+                effort *= 2  # Pushes are slow to anneal away, and weigh most on a single block.
+        allocation = allocate(module.unit(), self.file, effort, checked=checked)
         return make_listing(module, allocation, self.file.saved, self.job.part)
 
     def lower(self, piece: Piece, taken_names: set[str] | None = None) -> Module:
@@ -73,6 +75,8 @@ class Compiler:
         job, recipe = self.job, piece.recipe
         idioms = replace(recipe.idioms, multiply=recipe.idioms.multiply and job.part.has_mul)
         module = Module(idioms, names=set() if taken_names is None else taken_names)
+        if len(piece.parts) > 1 and not job.times(piece.parts[0]):
+            module.untimed = frozenset({"expand_key"})
         shared = None
         for part in piece.parts:
             if part != SCHEDULE:

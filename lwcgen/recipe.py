@@ -7,7 +7,7 @@ from lwcgen.ir.plan import Structure
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.window import WindowForm
 
-KeyMasking = Literal["each", "alike", "overlapped"]
+KeyMasking = Literal["each", "overlapped"]
 
 SCHEDULE = "schedule"
 _STRUCTURES = ("structure", "schedule_structure")
@@ -19,8 +19,8 @@ class Recipe:
     circuits: int = 0
     """Which of the shortlisted sets of S-box programs to use."""
     key_masks: KeyMasking = "each"
-    """Complements fold into each round key as suits it, or into all alike, or so that round keys
-    that share bytes can be stored overlapped."""
+    """Complements fold into each round key as suits it, or so that round keys that share bytes
+    can be stored overlapped."""
     constants_in_keys: bool = True
     """If not, round keys that differ only by constants are stored once."""
     mirrored: bool = False

@@ -123,7 +123,7 @@ class WordLevel:
     def _key_masks(
         self, masking: KeyMasking, leader: Trace | None, trace: Trace, programs: Programs
     ) -> KeyMasks:
-        masks = key_masks_for(leader or trace, programs, alike=masking == "alike")
+        masks = key_masks_for(leader or trace, programs)
         return masks_keeping(self.shared_key_bytes, masks) if masking == "overlapped" else masks
 
     def _programs(self, form: _Form) -> Programs:

@@ -14,10 +14,11 @@ from lwcgen.recipe import SCHEDULE, Piece, Recipe
 # A bound misses the copies that colouring adds, so a piece stays even if a few others have better
 # bounds. The smaller it is, the cheaper it is to try, and the more may be ahead of it.
 _BYTES_OF_RIVALS = 3000
-_RIVALS_RANGE = (1, 8)
+_MOST_RIVALS = 8
 _BYTES_OF_SMALL_CODE = 400
 _FLASH_BY_CHANCE = 0.04
 _CYCLES_BY_CHANCE = 0.01
+_CHANCE_IF_REGISTERS_MOVE = 3
 
 
 @dataclass(eq=False)
@@ -80,11 +81,16 @@ def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
             distinct.setdefault((bound.fingerprint, bound.cost), (piece, bound))
     kept: list[tuple[int, ...]] = []
     for piece, bound in sorted(distinct.values(), key=lambda entry: _expected(entry[1])[::-1]):
-        least, most = _RIVALS_RANGE
-        rivals = min(max(_BYTES_OF_RIVALS // bound.cost.flash, least), most)
-        risk = int(_moves_registers(bounds.compiler, piece.recipe))
-        if sum(covers(other, (risk, *_expected(bound, leniently=True))) for other in kept) < rivals:
-            kept.append((risk, *_expected(bound)))
+        rivals = min(max(_BYTES_OF_RIVALS // bound.cost.flash, 1), _MOST_RIVALS)
+        moves, chance = _moves_registers(bounds.compiler, piece.recipe), 1
+        # One direction leaves time to try more pieces than two do.
+        if len(bounds.compiler.job.directions) == 1:
+            rivals += 2
+        elif moves:
+            chance = _CHANCE_IF_REGISTERS_MOVE
+        blurred = _expected(bound, chance)
+        if sum(covers(other, (moves, *blurred)) for other in kept) < rivals:
+            kept.append((moves, *_expected(bound)))
             family.pieces.setdefault(piece.parts, []).append(Candidate(piece, bound.cost))
 
 
@@ -101,13 +107,13 @@ def _moves_registers(compiler: Compiler, recipe: Recipe) -> bool:
     return not (recipe.idioms.linear_in_place and all(program.in_place for program in programs))
 
 
-def _expected(bound: Bound, leniently: bool = False) -> tuple[int, ...]:
+def _expected(bound: Bound, chance: int = 0) -> tuple[int, ...]:
     """Crowded code tends to need more copies. In large code, small differences are chance."""
     cost, crowding = bound.cost, max(bound.registers - ROOMY_REGISTERS, 0)
     cycles = cost.cycles + cost.other_cycles
-    blur = leniently * min(max(cost.flash - _BYTES_OF_SMALL_CODE, 0) / _BYTES_OF_SMALL_CODE, 1)
+    blur = chance * min(max(cost.flash - _BYTES_OF_SMALL_CODE, 0) / _BYTES_OF_SMALL_CODE, 1)
     return (
-        cost.ram,
+        int(cost.ram + blur),
         int(cost.flash * (1 + blur * _FLASH_BY_CHANCE)),
         int(cycles * (1 + crowding * _CYCLES_BY_CHANCE + blur * _CYCLES_BY_CHANCE)),
     )

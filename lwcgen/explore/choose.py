@@ -111,7 +111,7 @@ class Chooser:
     def _allocate(self, family: Family, candidate: Candidate) -> None:
         compiler, piece = self.compiler, candidate.piece
         try:
-            listing = compiler.listing(compiler.lower(piece))
+            listing = compiler.listing(compiler.lower(piece), checked=False)
         except TooFewRegistersError:
             family.pieces[piece.parts].remove(candidate)
             return

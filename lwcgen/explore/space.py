@@ -16,7 +16,15 @@ _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 
 _UNROLLINGS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 14, 18, FULLY)
 _FINE_UNROLLING_BYTES = 2400
-_SCHEDULE_UNROLLINGS = (1, 2, 3, 4, FULLY)
+_SCHEDULE_STRUCTURES = (
+    Structure(),
+    Structure(leftover="after"),
+    Structure(2),
+    Structure(2, leftover="after"),
+    Structure(3),
+    Structure(4),
+    Structure(FULLY),
+)
 _PARKED = (0, 2, 5)
 _LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR}
 
@@ -69,12 +77,11 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         skip_constants=(True, False) if Kind.CONST in used else (),
         call_packing=(True, False) if Kind.PACK in used else (),
     )
-    maskings = ["each", "alike"] if Kind.COLUMNS in used else []
     yield from _vary(
         recipe,
         structure=list(structures),
         idioms=list(idioms),
-        key_masks=maskings + ["overlapped"] * bool(words.shared_key_bytes),
+        key_masks=("each", "overlapped") if words.shared_key_bytes else (),
         constants_in_keys=(True, False) if words.can_unfold_keys else (),
         rotates_early=(False, True) if Kind.ADD in used and job.part.has_mul else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
@@ -115,9 +122,8 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         either if compiler.words.kernels[recipe.kernel].layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
-        for unroll in _SCHEDULE_UNROLLINGS if hold else (1,):
-            for structure in (Structure(unroll), Structure(unroll, leftover="after")):
-                yield replace(recipe, idioms=idioms, schedule_structure=structure)
+        for structure in _SCHEDULE_STRUCTURES[: None if hold else 2]:
+            yield replace(recipe, idioms=idioms, schedule_structure=structure)
         for form in get_args(WindowForm) if compiler.words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 

@@ -8,7 +8,8 @@ from lwcgen.explore.space import growths, neighbours, other_leftovers, refinemen
 from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.
-_INSTRUCTIONS_TO_ESTIMATE = 200_000
+# Two directions leave less time, as more of it goes into allocating.
+_INSTRUCTIONS_TO_ESTIMATE = {1: 260_000, 2: 170_000}
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:
@@ -39,7 +40,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         look_at(recipe)
     expanded: set[Recipe] = set()
     spent: Counter[tuple[str, bool]] = Counter()
-    while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE:
+    while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE[len(compiler.job.directions)]:
         waiting = [recipe for recipe in front if recipe not in expanded]
         if not waiting:
             break

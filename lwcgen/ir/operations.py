@@ -33,6 +33,8 @@ class Kind(Enum):
     AGAIN = auto()
     LEAVE = auto()
 
+    __hash__ = object.__hash__  # Enum hashes by name, which is slow for so common a key.
+
 
 MARKS = frozenset({Kind.STEP, Kind.ENTER, Kind.AGAIN, Kind.LEAVE})
 

@@ -31,18 +31,12 @@ class Offsets:
     """What each round key must be XORed with when it is stored."""
 
 
-def key_masks_for(trace: Trace, programs: Programs, alike: bool) -> KeyMasks:
-    """The masks that suit `trace` best; if `alike`, one for each word of every round key."""
+def key_masks_for(trace: Trace, programs: Programs) -> KeyMasks:
+    """The masks that suit `trace` best."""
     reads = [op.attribute for op in trace.ops if op.kind is Kind.KEY]
     if len(set(reads)) < len(reads):
         return {}  # A key that is read twice could want two masks.
-    masks = _propagate(trace, programs, None, {}).key_masks
-    if not alike:
-        return masks
-    usual: dict[int, Counter[int]] = defaultdict(Counter)
-    for read, mask in masks.items():
-        usual[read.word][mask] += 1
-    return {read: usual[read.word].most_common(1)[0][0] for read in reads}
+    return _propagate(trace, programs, None, {}).key_masks
 
 
 def find_offsets(trace: Trace, programs: Programs, key_masks: KeyMasks) -> Offsets:

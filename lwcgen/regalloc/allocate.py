@@ -25,8 +25,13 @@ from lwcgen.regalloc.problem import build_problem
 _LEAST_EFFORT_TO_REFINE = 500
 
 
-def allocate(unit: Unit, file: RegisterFile, effort: int, seed: int = 0) -> Allocation:
-    """Equal arguments give equal results. `effort` is annealing steps for each wish."""
+def allocate(
+    unit: Unit, file: RegisterFile, effort: int, seed: int = 0, checked: bool = True
+) -> Allocation:
+    """Equal arguments give equal results. `effort` is annealing steps for each wish.
+
+    Only code that is merely being costed may go unchecked.
+    """
     live = analyse(insert_copies(analyse(unit), file.order))
     register = _colour(live, file, effort, seed)
 
@@ -38,7 +43,8 @@ def allocate(unit: Unit, file: RegisterFile, effort: int, seed: int = 0) -> Allo
             for instr, after in zip(code, live.after[name], strict=True)
             for line in _place(instr, after, register, scratch)
         ]
-    check_allocation(live.unit, allocation)
+    if checked:
+        check_allocation(live.unit, allocation)
     return allocation
 
 

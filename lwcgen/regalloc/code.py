@@ -50,6 +50,8 @@ class Unit:
     """For each variable, a bit for each register that may hold it."""
     pairs: Sequence[tuple[int, int]] = ()
     """Variables that must lie in an even register and the one above it."""
+    untimed: frozenset[str] = frozenset()
+    """Routines that nobody calls, and whose size matters but not their speed."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def call_counts(unit: Unit) -> dict[str, int]:
     """How often each routine runs when each one that nobody calls runs once."""
     counts: dict[str, int] = {}
     for name, code in unit.routines.items():
-        counts.setdefault(name, 1)
+        counts.setdefault(name, int(name not in unit.untimed))
         for instr in code:
             if instr.role is Role.CALL:
                 counts[instr.target] = counts.get(instr.target, 0) + counts[name] * instr.times

@@ -27,15 +27,19 @@ def analyse(unit: Unit) -> Live:
     everything = (1 << len(unit.allowed)) - 1
     called = {i.target for code in unit.routines.values() for i in code if i.role is Role.CALL}
     effects: dict[str, _Effect] = {}
+    backward = {
+        name: [(instr, bit_set(instr.defs), bit_set(instr.uses)) for instr in reversed(code)]
+        for name, code in unit.routines.items()
+    }
     for name in reversed(list(unit.routines)):
         if name in called:
-            code = unit.routines[name]
+            code = backward[name]
             reads = _sweep(code, 0, effects, prune=False)[0]
             effects[name] = _Effect(reads, _sweep(code, everything, effects, prune=False)[0])
 
     at_return = dict.fromkeys(unit.routines, 0)
     routines, after = {}, {}
-    for name, code in unit.routines.items():
+    for name, code in backward.items():
         _, kept = _sweep(code, at_return[name], effects, prune=True)
         routines[name] = [instr for instr, _ in kept]
         after[name] = [live for _, live in kept]
@@ -46,15 +50,21 @@ def analyse(unit: Unit) -> Live:
 
 
 def _sweep(
-    code: Sequence[Instr], at_return: int, effects: Mapping[str, _Effect], prune: bool
+    backward: Sequence[tuple[Instr, int, int]],
+    at_return: int,
+    effects: Mapping[str, _Effect],
+    prune: bool,
 ) -> tuple[int, list[tuple[Instr, int]]]:
-    """The live set on entry, and each instruction that is needed with the live set after it."""
+    """The live set on entry, and each instruction that is needed with the live set after it.
+
+    `backward` is the code, last first, with what each instruction writes and reads.
+    """
     at_label: dict[str, int] = {}
     while True:
         settled, live, glued = True, 0, False
         assumed: dict[str, int] = {}
         kept = []
-        for instr in reversed(code):
+        for instr, written, read in backward:
             role = instr.role
             if role is Role.RETURN:
                 live = at_return
@@ -71,14 +81,14 @@ def _sweep(
                 if len(moves) < len(instr.defs):
                     defs, uses = zip(*moves, strict=True)
                     instr = instr._replace(defs=defs, uses=uses)
-            written = bit_set(instr.defs)
+                    written, read = bit_set(defs), bit_set(uses)
             if prune and role in _DROPPABLE and not glued and not live & written:
                 continue
             kept.append((instr, live))
             if role is Role.CALL:
                 live = effects[instr.target].reads | live & effects[instr.target].keeps
             else:
-                live = live & ~written | bit_set(instr.uses)
+                live = live & ~written | read
             glued = instr.glued or (glued and role is Role.COPY)
         if settled:
             return live, kept[::-1]
@@ -88,5 +98,7 @@ def must_copy(instr: Instr, live_after: int) -> bool:
     """Whether a tied instruction has no operand that it may overwrite."""
     if not instr.tied:
         return False
-    candidates = instr.uses[: 1 + instr.commutes]
-    return all(live_after >> use & 1 and use != instr.defs[0] for use in candidates)
+    for use in instr.uses[: 1 + instr.commutes]:
+        if use == instr.defs[0] or not live_after >> use & 1:
+            return False
+    return True

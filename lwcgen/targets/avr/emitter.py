@@ -54,6 +54,9 @@ class Module:
     subroutines: dict[Hashable, tuple[str, list[Var]]] = field(default_factory=dict)
     """By what identifies its code, each one's name and variables."""
     identities: dict[str, Hashable] = field(default_factory=dict)
+    made_before: dict[Hashable, Any] = field(default_factory=dict)
+    """Subroutines by what they were made from, which spares making them again."""
+    untimed: frozenset[str] = frozenset()
     held_constants: dict[int, Var] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
 
@@ -88,7 +91,7 @@ class Module:
         return sum(map(len, self.routines.values()))
 
     def unit(self) -> Unit:
-        return Unit(dict(reversed(self.routines.items())), self.allowed, self.pairs)
+        return Unit(dict(reversed(self.routines.items())), self.allowed, self.pairs, self.untimed)
 
 
 class Emitter:

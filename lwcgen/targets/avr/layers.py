@@ -76,13 +76,15 @@ def _run_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> 
 
 
 def _call_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> list[list[Var]]:
-    sizes = f"{sum(map(len, inputs))} to {sum(len(program.outputs) for program in programs)}"
-    sub = Emitter(e.module, e.module.unique_name(f"transpose {sizes}"))
-    sub.begin(f"Transpose bits, from {sizes} bytes")
-    parameters = [e.module.variables(program.inputs) for program in programs]
-    results = _run_parts(sub, programs, parameters)
-    subroutine = finish_subroutine(sub, [*chain(*parameters)], [*chain(*results)])
-    returned = iter(call(e, subroutine, [*chain(*inputs)]))
+    made = e.module.made_before
+    if (wanted := tuple(programs)) not in made:
+        sizes = f"{sum(map(len, inputs))} to {sum(len(program.outputs) for program in programs)}"
+        sub = Emitter(e.module, e.module.unique_name(f"transpose {sizes}"))
+        sub.begin(f"Transpose bits, from {sizes} bytes")
+        parameters = [e.module.variables(program.inputs) for program in programs]
+        results = _run_parts(sub, programs, parameters)
+        made[wanted] = finish_subroutine(sub, [*chain(*parameters)], [*chain(*results)])
+    returned = iter(call(e, made[wanted], [*chain(*inputs)]))
     return [[next(returned) for _ in program.outputs] for program in programs]
 
 
