@@ -4,9 +4,9 @@ BIN := .venv/bin
 # Debian and Ubuntu packages. Only the missing ones are installed, and they are named first.
 BUILD_PACKAGES := gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev python3-venv
 TEST_PACKAGES := iverilog
-MAIN_VARIANTS := prince led-128 rectangle-128 speck-64-128
+MAIN_VARIANTS := prince led-128 rectangle-128 simon-64-128 speck-64-128
 
-.PHONY: demo test lint setup test-setup generated check-wheel
+.PHONY: demo test lint setup test-setup generated results check-wheel
 
 demo: setup
 	$(BIN)/lwcgen build prince --scenario 2 --require-simavr
@@ -22,6 +22,10 @@ lint: test-setup
 generated: setup
 	set -e; for cipher in $(MAIN_VARIANTS); do for scenario in 1 2; do \
 		$(BIN)/lwcgen build $$cipher --scenario $$scenario --require-simavr; done; done
+
+results: setup
+	$(BIN)/lwcgen bench -o benchmarks/baseline.json
+	$(BIN)/python benchmarks/tables.py
 
 check-wheel: test-setup
 	scripts/check-wheel $(BIN)/python

@@ -7,6 +7,7 @@ from lwcgen.ir.linear import Linear
 from lwcgen.kernels.search_linear import search, wanted_programs
 from lwcgen.linear_search import catalogue
 from lwcgen.linear_search.direct import direct_program
+from lwcgen.linear_search.masked_search import search_masked
 from lwcgen.linear_search.parts import split
 from lwcgen.linear_search.program import ByteProgram
 
@@ -48,8 +49,10 @@ def test_the_catalogue_holds_what_the_kernels_need():
         assert program.in_place or not in_place
 
 
-def test_a_stored_command_finds_its_program_again():
-    name = "led/interleaved/pack-the-state-into-bit-planes/0"
+@pytest.mark.parametrize(
+    "name", ["led/interleaved/pack-the-state-into-bit-planes/0", "prince/tables/m-layer/0"]
+)
+def test_a_stored_command_finds_its_program_again(name):
     *_, effort, _, seed = ENTRIES[name]["command"].split()
     assert search(*wanted_programs()[name], int(effort), int(seed)) == program_of(ENTRIES[name])
 
@@ -67,3 +70,19 @@ def test_searches_find_programs_as_short_as_those_that_made_the_maps(masked):
         assert found.in_place
         assert found.linear == known.linear
         assert found.cost <= known.cost
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_masked_maps_get_right_programs_in_place_or_not(size):
+    random = Random(size)
+    for seed in range(4):
+        ops = []
+        for _ in range(3):
+            a, b = random.sample(range(size), 2)
+            mask = random.randrange(1, 255)
+            ops += [("xor", (b, a)), ("mov", (4, a)), ("and", (4, mask)), ("xor", (b, 4))]
+        linear = ByteProgram(size, tuple(ops), tuple(range(size))).linear
+        fixed, free = (search_masked(linear, in_place, 3, seed) for in_place in (True, False))
+        assert fixed.linear == free.linear == linear
+        assert fixed.in_place
+        assert free.cost <= fixed.cost

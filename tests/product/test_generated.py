@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 GENERATED = Path(__file__).parents[2] / "generated"
-MAIN_VARIANTS = ("prince", "led-128", "rectangle-128", "speck-64-128")
+MAIN_VARIANTS = ("prince", "led-128", "rectangle-128", "simon-64-128", "speck-64-128")
 
 
 def files_in(folder):

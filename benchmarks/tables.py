@@ -1,0 +1,96 @@
+"""Writes the races' figures, from baseline.json, between the marks in the manual and the README."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
+
+_FORMS = ("low-flash", "low-ram", "fast")
+_HEADLINES = {
+    "prince-s2": "PRINCE, CTR on 16 B",
+    "prince-s2-bitsliced": "PRINCE, CTR on 16 B, bitsliced",
+    "prince-s1": "PRINCE, CBC on 128 B both ways",
+    "led-s2-bitsliced": "LED-128, CTR on 16 B",
+    "rectangle-s2-fast": "RECTANGLE-128, CTR on 16 B",
+    "speck-s1": "SPECK-64/128, CBC on 128 B both ways",
+    "simon-s1": "SIMON-64/128, CBC on 128 B both ways",
+}
+
+Race = Mapping[str, Any]
+
+
+def table(heading: str, rows: Iterable[Iterable[object]], text_columns: int = 1) -> str:
+    columns = heading.split(", ")
+    rule = ["---"] * text_columns + ["--:"] * (len(columns) - text_columns)
+    cells = ([f"{c:,}" if isinstance(c, int) else str(c) for c in row] for row in rows)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (columns, rule, *cells))
+
+
+def saved(race: Race) -> str:
+    return f"{1 - race['cycles'] / race['rival_cycles']:.0%}"
+
+
+def fits(race: Race) -> bool:
+    return bool(race["flash"] <= race["max_flash"])
+
+
+def grid_cell(race: Race) -> str:
+    cycles = f"{race['cycles']:,} / {race['rival_cycles']:,}"
+    if fits(race):
+        return f"{cycles} in {race['max_flash']} B"
+    return f"**lost:** {cycles}, but {race['flash']} B for {race['max_flash']}"
+
+
+def sections() -> dict[str, str]:
+    listed = json.loads((ROOT / "benchmarks/baseline.json").read_text())["races"]
+    races: dict[str, Race] = {race["name"]: race for race in listed}
+    in_grid = [name for name in races if races[name]["rival"].startswith("Beaulieu")]
+    sizes = [name.removesuffix("-fast") for name in in_grid if name.endswith("-fast")]
+    verdicts = [race["verdict"] for race in races.values()]
+    nsa = [
+        race for name, race in races.items() if name.startswith(("simon", "speck")) and fits(race)
+    ]
+    mean = geometric_mean(race["cycles"] / race["rival_cycles"] for race in nsa)
+    fields = ("name", "rival", "max_flash", "rival_cycles", "flash", "ram", "cycles")
+    return {
+        "score": f"Of {len(races)} races, lwcgen wins {verdicts.count('win')}, ties "
+        f"{verdicts.count('tie')} and loses {verdicts.count('loss')}.\n",
+        "headlines": table(
+            "Job, Flash budget, Hand-written, lwcgen, Saved",
+            (
+                (
+                    job,
+                    *(races[n][f] for f in ("max_flash", "rival_cycles", "cycles")),
+                    saved(races[n]),
+                )
+                for n, job in _HEADLINES.items()
+            ),
+        ),
+        "races": table(
+            "Race, Rival, Budget, Rival's cycles, Flash, RAM, Cycles, Saved",
+            ((*(r[f] for f in fields), saved(r)) for n, r in races.items() if n not in in_grid),
+            text_columns=2,
+        ),
+        "grid": table(
+            "Cipher, Low-flash, Low-RAM, Fast",
+            ((size, *(grid_cell(races[f"{size}-{form}"]) for form in _FORMS)) for size in sizes),
+        )
+        + f"\nOver the {len(nsa)} SIMON and SPECK races that fit, in both tables, the geometric mean "
+        f"of our cycles to the rival's is {mean:.3f}.\n",
+    }
+
+
+def filled(page: str) -> str:
+    made = sections()
+    marked = r"(<!-- (\w+) -->\n).*?(<!-- end -->)"
+    return re.sub(marked, lambda mark: mark[1] + made[mark[2]] + mark[3], page, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(filled(path.read_text()))

@@ -1,0 +1,102 @@
+"""Each recipe option does what it is for, and its code passes verification."""
+
+from dataclasses import replace
+from random import Random
+
+import pytest
+from building_blocks import compile_source, verify_source
+
+from lwcgen.compiler import Compiler
+from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.job import make_job
+from lwcgen.recipe import Piece, Recipe
+from lwcgen.targets.avr.emitter import Idioms, UnsuitableError
+from lwcgen.targets.avr.sequences import shift_register_for
+from lwcgen.verify.checks import CheckFailedError
+from lwcgen.verify.verification import verify
+
+on_both_machines = pytest.mark.parametrize("under_simavr", [True, False])
+
+
+def callers_of(source, routine):
+    routines = source.compiled.listing.routines
+    return {name for name in routines if any(line.target == routine for line in routines[name])}
+
+
+@pytest.mark.parametrize("form", ["words", "bytes", "bytes-guarded"])
+@pytest.mark.parametrize("mcu", ["atmega328p", "attiny85"])
+@pytest.mark.parametrize("cipher", ["speck-32-64", "speck-128-256", "simon-48-72", "simon-64-128"])
+def test_a_key_schedule_that_slides_along_its_buffer(cipher, mcu, form):
+    job = make_job(cipher, direction="encrypt", mcu=mcu)
+    recipe = Recipe("model", schedule_window=form, idioms=Idioms(compute_constants=True))
+    source = compile_source(job, recipe)
+    spare = source.compiled.round_key_bytes - source.compiled.store.size
+    if cipher.startswith("simon"):
+        assert spare == 0
+    else:
+        overrun = job.cipher.key.size - job.cipher.block.size // 2
+        assert spare == (1 if form == "bytes-guarded" else overrun)
+    assert not source.compiled.listing.tables
+    assert verify_source(source, under_simavr=mcu != "attiny85").tally.known_answers
+
+
+def test_a_schedule_that_is_no_recurrence_cannot_slide():
+    piece = Piece(("schedule",), Recipe("rows", schedule_window="words"))
+    with pytest.raises(UnsuitableError):
+        Compiler(make_job("rectangle")).lower(piece)
+
+
+def test_the_key_schedule_calls_the_round_of_encryption():
+    passing = Structure(call_rounds="with-operands")
+    recipe = Recipe("model", structure=passing, schedule_structure=passing)
+    source = compile_source(make_job("speck-48-96", direction="encrypt"), recipe)
+    assert callers_of(source, "round") == {"expand_key", "encrypt"}
+    assert verify_source(source).under_simavr
+
+
+@pytest.mark.parametrize(
+    ("kernel", "folded", "round_key_bytes"),
+    [("row-pairs", True, 96), ("tables", True, 96), ("tables", False, 24)],
+)
+def test_both_directions_of_prince_share_their_rounds(kernel, folded, round_key_bytes):
+    recipe = Recipe(kernel, mirrored=True, constants_in_keys=folded)
+    source = compile_source(make_job("prince", mode="cbc", length=24), recipe)
+    assert callers_of(source, "rounds") == {"cbc_encrypt", "cbc_decrypt"}
+    assert source.compiled.round_key_bytes == round_key_bytes
+    assert verify_source(source).under_simavr
+
+
+def test_a_cipher_with_another_inverse_is_no_mirror():
+    assert not Compiler(make_job("led")).words.can_mirror
+
+
+@on_both_machines
+@pytest.mark.parametrize("unroll", [1, FULLY])
+@pytest.mark.parametrize("kernel", ["tables", "nibble-sliced"])
+def test_tables_may_be_indexed_by_secrets_only_if_the_report_says_so(kernel, unroll, under_simavr):
+    recipe = Recipe(kernel, structure=Structure(unroll, call_rounds="all"))
+    source = compile_source(make_job("prince", scenario=2), recipe)
+    assert len(source.compiled.listing.lookups) == 2
+    assert verify_source(source, under_simavr).tally.counter_carries
+
+    undeclared = replace(source.compiled, listing=replace(source.compiled.listing, lookups={}))
+    with pytest.raises(CheckFailedError, match="addresses that its input steers"):
+        verify(source.job, undeclared, "p", source.assembly, bytes(16), under_simavr)
+
+
+def test_the_bitsliced_strategy_has_no_table_kernel():
+    kernels = Compiler(make_job("prince", strategy="bitsliced")).words.kernels
+    assert list(kernels) == ["interleaved", "row-pairs"]
+
+
+def test_shift_registers_are_found_for_just_the_sequences_that_have_one():
+    random = Random(0)
+    for _ in range(5):
+        taps, bits = random.getrandbits(5), [bool(random.getrandbits(1)) for _ in range(6)]
+        while len(bits) < 50:
+            bits.append(
+                sum(bit for n, bit in enumerate(bits[-6:]) if (2 * taps + 1) >> n & 1) % 2 == 1
+            )
+        register = shift_register_for(tuple(bits))
+        assert [state >= 0x80 for state in register.states[1:]] == bits
+    assert shift_register_for(tuple(random.random() < 0.5 for _ in range(50))) is None
