@@ -18,7 +18,7 @@ from lwcgen.kernels.complements import (
     key_masks_for,
 )
 from lwcgen.kernels.kernel import Kernel
-from lwcgen.kernels.key_forms import Keyed, as_modelled, keys_before_sboxes, unfolded
+from lwcgen.kernels.key_forms import Keyed, as_modelled, doubled_back, keys_before_sboxes, unfolded
 from lwcgen.kernels.key_store import (
     KeyStore,
     masks_keeping,
@@ -34,7 +34,7 @@ from lwcgen.modes.emit import independent_blocks
 from lwcgen.recipe import SCHEDULE, KeyMasking, Recipe
 from lwcgen.targets.avr.emitter import UnsuitableError
 
-_Keys = Literal["folded", "unfolded", "unfolded-alike"]
+_Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"]
 
 
 class _Form(NamedTuple):
@@ -60,9 +60,11 @@ class WordLevel:
         if job.keys == "ram" and plain and alike:
             self._keyed |= {"unfolded": plain, "unfolded-alike": alike}
         self.can_unfold_keys = "unfolded" in self._keyed
-        self.can_mirror = (job.keys, job.direction) == ("ram", "both") and bool(
-            shared_by_both(*map(cut_into_steps, self.traces[1:]))
-        )
+        if (job.keys, job.direction) == ("ram", "both") and (back := doubled_back(self.traces)):
+            encrypt, decrypt = map(cut_into_steps, self.traces[1:])
+            if shared_by_both(encrypt, decrypt, doubles_back=True):
+                self._keyed["doubled-back"] = back
+        self.can_mirror = "doubled-back" in self._keyed
         self.shared_key_bytes = shared_bytes(
             job.cipher, plain_store(self._keyed["folded"], {}, None)
         )
@@ -105,7 +107,8 @@ class WordLevel:
         )
 
     def _mirror(self, form: _Form) -> Steps | None:
-        return shared_by_both(*(self._steps(form, part, False) for part in self.job.directions))
+        encrypt, decrypt = (self._steps(form, part, False) for part in self.job.directions)
+        return shared_by_both(encrypt, decrypt, doubles_back=form.keys == "doubled-back")
 
     def _leader(self, part: str) -> str:
         """One store in RAM serves both directions, so the first direction settles its masks."""
@@ -164,5 +167,5 @@ class WordLevel:
 
 def _keys_of(recipe: Recipe) -> _Keys:
     if recipe.constants_in_keys:
-        return "folded"
+        return "doubled-back" if recipe.mirrored else "folded"
     return "unfolded-alike" if recipe.mirrored else "unfolded"

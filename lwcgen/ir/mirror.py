@@ -1,28 +1,36 @@
 """Ciphers that decrypt by encrypting with their round keys and constants in reverse order."""
 
+from itertools import pairwise
+
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Shape, Step, Steps
 from lwcgen.ir.trace import Op
 
 
-def shared_by_both(encrypt: Steps, decrypt: Steps) -> Steps | None:
-    """Encryption's steps, with one more wherever it moves on to the next key. None if no mirror."""
+def shared_by_both(encrypt: Steps, decrypt: Steps, doubles_back: bool) -> Steps | None:
+    """Encryption's steps, with one more wherever the key pointer must move. None if no mirror.
+
+    If the store doubles back, reading moves the pointer, and only the middle needs such a step.
+    """
     if encrypt.entry != decrypt.entry or _shapes(encrypt) != _shapes(decrypt):
         return None
     keys = [key for step in encrypt.steps for key in step.keys]
     mirrored_keys = [max(keys) - key for step in decrypt.steps for key in step.keys]
     if keys != mirrored_keys or _constants(encrypt) != _constants(decrypt)[::-1]:
         return None
-    steps, current = [], 0
+    strides = {after - before for before, after in pairwise([-1, *keys])}
+    if keys[0] or not strides <= ({1} if doubles_back else {0, 1}):
+        return None
+    moves_before = {len(keys) // 2} if doubles_back else set(keys[1:]) - {0}
+    steps = []
     for step in encrypt.steps:
-        if step.keys == (current + 1,):
-            words = step.shape.inputs
-            move = Op(Kind.NEXT_KEY, (), ())
-            shape = Shape(words, (move,), tuple(range(words)), step.shape.bits[:words])
-            steps.append(Step("Move to the next key, or back to the one before", shape, (), ()))
-            current += 1
-        elif step.keys not in ((), (current,)):
+        if len(step.keys) > 1:
             return None
+        if moves_before.intersection(step.keys):
+            moves_before -= set(step.keys)
+            words, move = step.shape.inputs, Op(Kind.NEXT_KEY, (), ())
+            shape = Shape(words, (move,), tuple(range(words)), step.shape.bits[:words])
+            steps.append(Step("Move to the keys that this direction reads next", shape, (), ()))
         steps.append(step)
     return Steps(encrypt.entry, tuple(steps))
 

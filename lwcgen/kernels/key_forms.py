@@ -1,6 +1,8 @@
 """Moves work between the round keys and the rounds. Each pass says where its new keys come from."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from lwcgen.ir.linear import Linear
@@ -84,6 +86,23 @@ def _adding_constants(trace: Trace, places: list[int], constants: dict[int, int]
                 args[0 if op.kind is Kind.XOR else place] ^= owed[value]
         new.update(zip(op.results, tracer.copy(trace, op, args), strict=True))
     return tracer.finish([new[value] for value in trace.outputs])
+
+
+def doubled_back(traces: Traces) -> Keyed | None:
+    """Stores the second half of the round keys last first, if none is made from another.
+
+    Either direction of a mirror then reads one half upward, and the other downward.
+    """
+    schedule = traces.schedule
+    ends = [n + 1 for n, op in enumerate(schedule.ops) if op.kind is Kind.STORE_KEY]
+    makers = [schedule.ops[start:end] for start, end in pairwise([0, *ends])]
+    for ops in makers:
+        known = {*schedule.inputs, *(value for op in ops for value in op.results)}
+        if len(makers) % 2 or not all(known.issuperset(op.args) for op in ops):
+            return None
+    half = len(makers) // 2
+    reordered = replace(schedule, ops=tuple(chain(*makers[:half], *makers[half:][::-1])))
+    return as_modelled(traces._replace(schedule=reordered))
 
 
 def keys_before_sboxes(

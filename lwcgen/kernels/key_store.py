@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import permutations, product
+from itertools import accumulate, permutations, product
 from random import Random
 from typing import NamedTuple
 
@@ -46,6 +46,8 @@ class StoredByte(NamedTuple):
 class KeyStore:
     places: tuple[tuple[Place, ...], ...]
     """For each round key, its bytes in the order they are stored."""
+    order: tuple[int, ...]
+    """The round keys, from the lowest address up."""
     origins: tuple[Origin, ...]
     masks: KeyMasks
     layout: Layout | None
@@ -60,7 +62,7 @@ class KeyStore:
     def identity(self) -> Hashable:
         """Equal for stores with equal contents."""
         masks = frozenset((word, mask) for word, mask in self.masks.items() if mask)
-        return self.places, self.origins, masks, self.layout, self.overlap
+        return self.places, self.order, self.origins, masks, self.layout, self.overlap
 
     @property
     def is_reread(self) -> bool:
@@ -73,22 +75,20 @@ class KeyStore:
         return not (self.layout or self.overlap or self.is_reread or any(self.masks.values()))
 
     @cached_property
-    def addresses(self) -> list[int]:
-        addresses = [0]
-        for places in self.places:
-            addresses.append(addresses[-1] + len(places) - self.overlap)
-        return addresses
+    def addresses(self) -> dict[int, int]:
+        strides = (len(self.places[key]) - self.overlap for key in self.order)
+        return dict(zip(self.order, accumulate(strides, initial=0), strict=False))
 
     @property
     def size(self) -> int:
-        return self.addresses[-1] + self.overlap
+        return self.addresses[self.order[-1]] + len(self.places[self.order[-1]])
 
     def contents(self, round_keys: KeyValues) -> bytes:
         """What the key schedule must leave in RAM."""
         return bytes(
             self.byte(key, place).value(round_keys)
-            for key, places in enumerate(self.places)
-            for place in places[self.overlap if key else 0 :]
+            for key in self.order
+            for place in self.places[key][self.overlap if key else 0 :]
         )
 
 
@@ -103,7 +103,14 @@ def plain_store(keyed: Keyed, masks: KeyMasks, layout: Layout | None) -> KeyStor
         for op in schedule.ops
         if op.kind is Kind.STORE_KEY
     )
-    return KeyStore(places, keyed.origins, masks, layout)
+    order = tuple(op.attribute for op in schedule.ops if op.kind is Kind.STORE_KEY)
+    return KeyStore(
+        tuple(places[order.index(key)] for key in sorted(order)),
+        order,
+        keyed.origins,
+        masks,
+        layout,
+    )
 
 
 def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:

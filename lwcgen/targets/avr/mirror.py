@@ -10,7 +10,7 @@ from lwcgen.kernels.key_store import KeyStore
 from lwcgen.targets.avr.constants import Constants, Known, TableAddress
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, UnsuitableError, Var
-from lwcgen.targets.avr.isa import Y, Z
+from lwcgen.targets.avr.isa import X, Y, Z
 from lwcgen.targets.avr.round_keys import FixedKeys
 from lwcgen.targets.avr.select import Context, registers_for
 from lwcgen.targets.avr.subroutines import call, finish_subroutine
@@ -20,16 +20,19 @@ class MirroredRounds:
     def __init__(
         self, module: Module, steps: Sequence[Step], plan: Sequence[Node], store: KeyStore
     ) -> None:
-        self.stride = len(store.places[0])
+        self.stride = len(store.places[0]) if store.is_reread else store.size // 2
         self.last_key = store.size - self.stride
+        """Where decryption starts to read, and where encryption leaves the pointer."""
         shapes = {step.shape for step in steps}
         widths = {s.bits[op.results[0]] for s in shapes for op in s.ops if op.kind is Kind.CONST}
         if widths - {8 * self.stride} or any(len(step.constants) > 1 for step in steps):
             raise UnsuitableError("one stride cannot step through both keys and constants")
         e = Emitter(module, module.unique_name("rounds"), repeated=True)
-        pointer, stride = module.pointer(Y, Z), module.variables(2)
+        pointer = module.pointer(Y, Z) if store.is_reread else module.pointer(X, Y, Z)
+        stride = module.variables(2)
         constants = _StridedConstants(module, e.name, stride)
-        context = Context(steps, constants, (), reader=_StridedKeys(store, steps, pointer, stride))
+        reader = _MirroredKeys(store, steps, pointer, stride)
+        context = Context(steps, constants, () if store.is_reread else (pointer,), reader=reader)
         first = steps[0].shape
         state = [module.variables(bits // 8) for bits in first.bits[: first.inputs]]
         results = PlanLowering(context).lower(e, plan, [[*word] for word in state])
@@ -59,19 +62,32 @@ class MirroredRounds:
         return results
 
 
-class _StridedKeys(FixedKeys):
+class _MirroredKeys(FixedKeys):
+    """Keys that are read again lie at the pointer. Others go up one half and down the other."""
+
     def __init__(
         self, store: KeyStore, steps: Sequence[Step], pointer: Pointer, stride: Sequence[Var]
     ) -> None:
         super().__init__(store, steps, pointer)
         self.stride = stride
+        for moment, reads in self.reads.items():
+            reads.sort(reverse=self._goes_down(moment))
 
     def move_on(self, e: Emitter) -> None:
         _add(e, self.pointer, self.stride)
 
     def _fetch(self, e: Emitter, moments: Sequence[int], index: int) -> Var:
         place = self._same_reads(moments, index)[0].place
-        return e.op("ldd", *self.pointer, k=self.store.places[0].index(place))
+        if self.store.is_reread:
+            return e.op("ldd", *self.pointer, k=self.store.places[0].index(place))
+        if len(self.reads[moments[0]]) < len(self.store.places[0]):
+            raise UnsuitableError("a pointer that steps must read each key whole")
+        value, name = e.module.variable(), "ld -" if self._goes_down(moments[0]) else "ld +"
+        e.emit(name, (value, *self.pointer), self.pointer)
+        return value
+
+    def _goes_down(self, moment: int) -> bool:
+        return not self.store.is_reread and 2 * self.steps[moment].keys[0] >= len(self.store.order)
 
 
 class _StridedConstants(Constants):
