@@ -80,8 +80,8 @@ def sections() -> dict[str, str]:
             "Cipher, Low-flash, Low-RAM, Fast",
             ((size, *(grid_cell(races[f"{size}-{form}"]) for form in _FORMS)) for size in sizes),
         )
-        + f"\nOver the {len(nsa)} SIMON and SPECK races that fit, in both tables, the geometric mean "
-        f"of our cycles to the rival's is {mean:.3f}.\n",
+        + f"\nOver the {len(nsa)} SIMON and SPECK races that fit, in both tables, the geometric "
+        f"mean of our cycles to the rival's is {mean:.3f}.\n",
     }
 
 

@@ -1,13 +1,11 @@
 """A recipe: every choice that lowering a job leaves open, as frozen data."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from lwcgen.ir.plan import Structure
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.window import WindowForm
-
-KeyMasking = Literal["each", "overlapped"]
 
 SCHEDULE = "schedule"
 _STRUCTURES = ("structure", "schedule_structure")
@@ -18,9 +16,8 @@ class Recipe:
     kernel: str
     circuits: int = 0
     """Which of the shortlisted sets of S-box programs to use."""
-    key_masks: KeyMasking = "each"
-    """Complements fold into each round key as suits it, or so that round keys that share bytes
-    can be stored overlapped."""
+    overlap: int = 0
+    """Which way, from 1, to store once the bytes that round keys share. 0 stores each key whole."""
     constants_in_keys: bool = True
     """If not, round keys that differ only by constants are stored once."""
     mirrored: bool = False

@@ -31,7 +31,7 @@ from lwcgen.kernels.sbox_programs import shortlist
 from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
 from lwcgen.kernels.window import find_window
 from lwcgen.modes.emit import independent_blocks
-from lwcgen.recipe import SCHEDULE, KeyMasking, Recipe
+from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import UnsuitableError
 
 _Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"]
@@ -40,7 +40,7 @@ _Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"]
 class _Form(NamedTuple):
     kernel: Kernel
     circuits: int
-    key_masks: KeyMasking
+    overlap: int
     keys: _Keys
     mirrored: bool
     rotates_early: bool
@@ -65,11 +65,9 @@ class WordLevel:
             if shared_by_both(encrypt, decrypt, doubles_back=True):
                 self._keyed["doubled-back"] = back
         self.can_mirror = "doubled-back" in self._keyed
-        self.shared_key_bytes = shared_bytes(
-            job.cipher, plain_store(self._keyed["folded"], {}, None)
-        )
+        self.overlaps = shared_bytes(job.cipher, plain_store(self._keyed["folded"], {}, None))
         self.window = find_window(self.traces.schedule, job.cipher.key)
-        self._circuits: Callable[[KeyMasking, _Keys], list[Programs]] = cache(self._shortlist)
+        self._circuits: Callable[[int, _Keys], list[Programs]] = cache(self._shortlist)
         self._store: Callable[[_Form, str], KeyStore] = cache(self._make_store)
         self._steps: Callable[[_Form, str, bool], Steps] = cache(self._make_steps)
         self._mirrored_steps: Callable[[_Form], Steps | None] = cache(self._mirror)
@@ -77,7 +75,7 @@ class WordLevel:
     def circuits(self, recipe: Recipe) -> list[Programs]:
         if self.kernels[recipe.kernel].looks_up:
             return [{}]
-        return self._circuits(recipe.key_masks, _keys_of(recipe))
+        return self._circuits(recipe.overlap, _keys_of(recipe))
 
     def programs(self, recipe: Recipe) -> Programs:
         return self.circuits(recipe)[self._form(recipe).circuits]
@@ -102,9 +100,7 @@ class WordLevel:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
         kernel = self.kernels[recipe.kernel]
         keys = _keys_of(recipe)
-        return _Form(
-            kernel, circuits, recipe.key_masks, keys, recipe.mirrored, recipe.rotates_early
-        )
+        return _Form(kernel, circuits, recipe.overlap, keys, recipe.mirrored, recipe.rotates_early)
 
     def _mirror(self, form: _Form) -> Steps | None:
         encrypt, decrypt = (self._steps(form, part, False) for part in self.job.directions)
@@ -118,19 +114,19 @@ class WordLevel:
         trace: Trace = getattr(self._keyed[keys].traces, part)
         return trace
 
-    def _shortlist(self, masking: KeyMasking, keys: _Keys) -> list[Programs]:
+    def _shortlist(self, overlap: int, keys: _Keys) -> list[Programs]:
         traces = [self._trace(keys, direction) for direction in self.job.directions]
         leader = traces[0] if self.job.keys == "ram" else None
-        return shortlist(traces, partial(self._key_masks, masking, leader))
+        return shortlist(traces, partial(self._key_masks, overlap, leader))
 
     def _key_masks(
-        self, masking: KeyMasking, leader: Trace | None, trace: Trace, programs: Programs
+        self, overlap: int, leader: Trace | None, trace: Trace, programs: Programs
     ) -> KeyMasks:
         masks = key_masks_for(leader or trace, programs)
-        return masks_keeping(self.shared_key_bytes, masks) if masking == "overlapped" else masks
+        return masks_keeping(self.overlaps[overlap - 1], masks) if overlap else masks
 
     def _programs(self, form: _Form) -> Programs:
-        return self._circuits(form.key_masks, form.keys)[form.circuits]
+        return self._circuits(form.overlap, form.keys)[form.circuits]
 
     def _make_store(self, form: _Form, direction: str) -> KeyStore:
         keyed, layout = self._keyed[form.keys], form.kernel.layout
@@ -139,10 +135,10 @@ class WordLevel:
             if self.job.keys == "flash":
                 keyed = keyed._replace(origins=keys_before_sboxes(trace, keyed.origins)[1])
             return plain_store(keyed, {}, layout)
-        masks = self._key_masks(form.key_masks, None, trace, self._programs(form))
+        masks = self._key_masks(form.overlap, None, trace, self._programs(form))
         store = plain_store(keyed, masks, layout)
-        if form.key_masks == "overlapped" and not layout:
-            return overlapped(store, self.shared_key_bytes)
+        if form.overlap and not layout:
+            return overlapped(store, self.overlaps[form.overlap - 1])
         return store
 
     def _make_steps(self, form: _Form, part: str, passes_operands: bool) -> Steps:

@@ -14,7 +14,7 @@ from lwcgen.recipe import SCHEDULE, Piece, Recipe
 # A bound misses the copies that colouring adds, so a piece stays even if a few others have better
 # bounds. The smaller it is, the cheaper it is to try, and the more may be ahead of it.
 _BYTES_OF_RIVALS = 3000
-_MOST_RIVALS = 8
+_MOST_RIVALS = 4
 _BYTES_OF_SMALL_CODE = 400
 _FLASH_BY_CHANCE = 0.04
 _CYCLES_BY_CHANCE = 0.01
@@ -85,7 +85,7 @@ def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
         moves, chance = _moves_registers(bounds.compiler, piece.recipe), 1
         # One direction leaves time to try more pieces than two do.
         if len(bounds.compiler.job.directions) == 1:
-            rivals += 2
+            rivals = 2 * rivals + 1
         elif moves:
             chance = _CHANCE_IF_REGISTERS_MOVE
         blurred = _expected(bound, chance)

@@ -32,14 +32,13 @@ _LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR}
 def starting_points(compiler: Compiler) -> Iterator[Recipe]:
     """For each kernel: small, fast and sparing of registers, so that some recipe is feasible."""
     job, words = compiler.job, compiler.words
-    masking: Any = "overlapped" if words.shared_key_bytes else "each"
     filled = [
         name
         for name, kernel in words.kernels.items()
         if any(words.lanes(name, direction) == kernel.blocks for direction in job.directions)
     ]
     for name in filled or words.kernels:
-        small = Recipe(name, key_masks=masking, idioms=Idioms(call_packing=True))
+        small = Recipe(name, overlap=len(words.overlaps), idioms=Idioms(call_packing=True))
         called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
         recipes = [small, called, Recipe(name, structure=Structure(FULLY, call_rounds="repeated"))]
         if any(op.kind is Kind.CONST for op in words.traces.encrypt.ops):
@@ -81,7 +80,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         recipe,
         structure=list(structures),
         idioms=list(idioms),
-        key_masks=("each", "overlapped") if words.shared_key_bytes else (),
+        overlap=range(len(words.overlaps) + 1),
         constants_in_keys=(True, False) if words.can_unfold_keys else (),
         rotates_early=(False, True) if Kind.ADD in used and job.part.has_mul else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
@@ -118,7 +117,7 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
-        either if compiler.words.window else (False,),
+        either if Kind.CONST in kinds else (False,),
         either if compiler.words.kernels[recipe.kernel].layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)

@@ -113,10 +113,13 @@ def plain_store(keyed: Keyed, masks: KeyMasks, layout: Layout | None) -> KeyStor
     )
 
 
-def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:
-    """For each byte that every round key inherits from the one before, where it came from."""
+def shared_bytes(cipher: Cipher, store: KeyStore) -> list[dict[Place, Place]]:
+    """Ways to overlap. Each says, of bytes that every round key inherits, where they came from.
+
+    A byte that is handed on twice can be shared only once, so there may be two ways.
+    """
     if len(set(store.places)) > 1 or len(store.places) < 3:
-        return {}
+        return []
     random = Random(0)
     samples = [Reference(cipher, random.randbytes(cipher.key.size)) for _ in range(_SAMPLE_KEYS)]
     history = {
@@ -126,21 +129,29 @@ def shared_bytes(cipher: Cipher, store: KeyStore) -> dict[Place, Place]:
         ]
         for place in store.places[0]
     }
-    shared: dict[Place, Place] = {}
-    for later, earlier in permutations(history, 2):
-        unclaimed = not {earlier, later} & {*shared, *shared.values()}
-        if unclaimed and history[earlier][:-1] == history[later][1:]:
-            shared[later] = earlier
-    return shared
+    links = [(a, b) for a, b in permutations(history, 2) if history[b][:-1] == history[a][1:]]
+    ways: list[dict[Place, Place]] = []
+    for order in (links, links[::-1]):
+        way: dict[Place, Place] = {}
+        for later, earlier in order:
+            if not {earlier, later} & {*way, *way.values()}:
+                way[later] = earlier
+        if way and way not in ways:
+            ways.append(way)
+    return ways
 
 
 def masks_keeping(shared: Mapping[Place, Place], masks: KeyMasks) -> KeyMasks:
-    """A shared byte keeps the mask that it had in the key before, or it would have two forms."""
-    kept = dict(masks)
-    for read, (later, earlier) in product(sorted(masks), shared.items()):
-        source = KeyWord(read.key - 1, earlier.word)
+    """A shared byte keeps the mask that it had in the key before, or it would have two forms.
+
+    The first key takes the second one's masks, so that a loop can store it.
+    """
+    usual = {read: masks.get(read._replace(key=read.key or 1), 0) for read in masks}
+    kept = dict(usual)
+    for read, (later, earlier) in product(masks, shared.items()):
+        source = KeyWord(max(read.key - 1, 0), earlier.word)
         if read.word == later.word and source in masks:
-            byte = masks[source] >> 8 * earlier.byte & 0xFF
+            byte = usual[source] >> 8 * earlier.byte & 0xFF
             kept[read] = kept[read] & ~(0xFF << 8 * later.byte) | byte << 8 * later.byte
     return kept
 

@@ -156,6 +156,6 @@ def test_more_than_256_blocks():
 
 def test_round_keys_that_share_bytes_are_stored_once():
     job = make_job("rectangle-128")
-    source = compile_source(job, Recipe("rows", key_masks="overlapped"))
+    source = compile_source(job, Recipe("rows", overlap=1))
     assert source.compiled.round_key_bytes == 8 + 25 * 6
     assert verify_source(source).under_simavr

@@ -11,7 +11,7 @@ from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.job import make_job
 from lwcgen.recipe import Piece, Recipe
 from lwcgen.targets.avr.emitter import Idioms, UnsuitableError
-from lwcgen.targets.avr.sequences import shift_register_for
+from lwcgen.targets.avr.sequences import register_for_bits, register_for_bytes
 from lwcgen.verify.checks import CheckFailedError
 from lwcgen.verify.verification import verify
 
@@ -97,6 +97,15 @@ def test_shift_registers_are_found_for_just_the_sequences_that_have_one():
             bits.append(
                 sum(bit for n, bit in enumerate(bits[-6:]) if (2 * taps + 1) >> n & 1) % 2 == 1
             )
-        register = shift_register_for(tuple(bits))
+        register = register_for_bits(tuple(bits))
         assert [state >= 0x80 for state in register.states[1:]] == bits
-    assert shift_register_for(tuple(random.random() < 0.5 for _ in range(50))) is None
+    assert register_for_bits(tuple(random.random() < 0.5 for _ in range(50))) is None
+
+
+def test_rectangles_round_constants_need_no_table():
+    source = compile_source(
+        make_job("rectangle-80"), Recipe("rows", idioms=Idioms(compute_constants=True))
+    )
+    assert not source.compiled.listing.tables
+    assert verify_source(source).under_simavr
+    assert register_for_bytes(tuple(Random(0).randbytes(25))) is None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lwcgen.regalloc.code import Instr
 from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, Var
 from lwcgen.targets.avr.isa import ANY, UPPER, Z
-from lwcgen.targets.avr.sequences import ShiftRegister, shift_register_for
+from lwcgen.targets.avr.sequences import ShiftRegister, register_for_bits, register_for_bytes
 
 _BEFORE_ALL = -1
 
@@ -78,8 +78,10 @@ class Constants:
             return e.constant(known.fixed)
         strides = {(after - before) & 0xFF for before, after in pairwise(known.values)}
         if len(strides) > 1:
-            bits = _condition(known) if self.module.idioms.compute_constants else ()
-            if bits and (register := shift_register_for(bits)):
+            bits = _condition(known)
+            if self.module.idioms.compute_constants and (
+                register := register_for_bits(bits) if bits else register_for_bytes(known.values)
+            ):
                 return self._step_register(e, moments, known, register)
             return self.read(e, moments, known.values)
         (stride,) = strides
@@ -153,7 +155,10 @@ class Constants:
         state = self.module.variable()
         self._counts[state] = dict(zip((_BEFORE_ALL, *moments), register.states, strict=True))
         e.emit("lsl", (state,), (state,))
-        e.emit("eor if set", (state,), (state, e.constant(register.feedback), state), 7)
+        for bit, feedback in register.taps:
+            e.emit("eor if set", (state,), (state, e.constant(feedback), state), bit)
+        if register.states[1:] == known.values:
+            return state
         low, high = min(known.values), max(known.values)
         return e.op("ldi if set", e.op("ldi", k=low), state, k=(7, high))
 

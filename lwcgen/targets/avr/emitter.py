@@ -27,7 +27,7 @@ class Idioms:
     skip_constants: bool = True
     """Add round constants by skips on the bits of one table byte, rather than byte by byte."""
     compute_constants: bool = False
-    """Make a sequence of constant bits with a shift register, rather than reading a table."""
+    """Make a sequence of constants with a shift register, rather than reading a table."""
     call_packing: bool = False
     """Make the parts of a packing step subroutines."""
     linear_in_place: bool = True
