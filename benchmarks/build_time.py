@@ -1,4 +1,7 @@
-"""Times a first and a repeated build, verification included. Arguments go to `lwcgen build`."""
+"""Times first and repeated builds, verification included, and `explore`. Prints a table.
+
+Arguments are one job, such as `prince --scenario 2`. Without any, it takes the slowest known.
+"""
 
 import os
 import subprocess
@@ -6,22 +9,34 @@ import sys
 import tempfile
 import time
 
+JOBS = (
+    "prince --scenario 2",
+    "prince --scenario 1",
+    "led --scenario 1",
+    "rectangle --scenario 1",
+    "rectangle-80 --scenario 0",
+    "simon-128-256 --scenario 1",
+)
+
+
+def timed(arguments: list[str], folder: str) -> str:
+    environment = {**os.environ, "LWCGEN_CACHE": f"{folder}/cache"}
+    command, quiet = [sys.executable, "-m", "lwcgen", *arguments], subprocess.DEVNULL
+    start = time.perf_counter()
+    child = subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"lwcgen {' '.join(arguments)} failed")
+    return f"{time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 1024:.0f} MB"
+
 
 def main() -> None:
-    arguments = sys.argv[1:] or ["prince", "--scenario", "2"]
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "lwcgen", "build", *arguments, "--require-simavr"]
-        environment = {**os.environ, "LWCGEN_CACHE": f"{folder}/cache"}
-        for run in ("first", "repeated"):
-            start = time.perf_counter()
-            child = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=subprocess.DEVNULL
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                sys.exit("the build failed")
-            seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1024
-            print(f"{run:>8}: {seconds:4.1f} s, {megabytes:.0f} MB in the largest process")
+    print("| Job | First build | Repeated | `explore` |\n| --- | --: | --: | --: |")
+    for job in [" ".join(sys.argv[1:])] if sys.argv[1:] else JOBS:
+        build, explore = ["build", *job.split(), "--require-simavr"], ["explore", *job.split()]
+        with tempfile.TemporaryDirectory() as folder:
+            cells = [timed(arguments, folder) for arguments in (build, build, explore)]
+        print(f"| `{job}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -62,11 +62,8 @@ class Compiler:
         if effort is None:
             least, most = _EFFORT_RANGE
             effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // module.length, least), most)
-            is_only_schedule = list(module.routines) == ["expand_key"]
-            if is_only_schedule:
+            if list(module.routines) == ["expand_key"]:
                 effort //= 3
-            elif self.file.saved and self.job.blocks == 1:
-                effort *= 2  # Pushes are slow to anneal away, and weigh most on a single block.
         allocation = allocate(module.unit(), self.file, effort, checked=checked)
         return make_listing(module, allocation, self.file.saved, self.job.part)
 

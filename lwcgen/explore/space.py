@@ -84,7 +84,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         constants_in_keys=(True, False) if words.can_unfold_keys else (),
         rotates_early=(False, True) if Kind.ADD in used and job.part.has_mul else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
-        parked=_PARKED,
+        parked=_PARKED if job.mode != "block" or job.cipher.block.size > 8 else (0,),
     )
     if job.mode == "cbc":
         yield replace(recipe, chain_in_registers=True, parked=max(recipe.parked, _PARKED[1]))

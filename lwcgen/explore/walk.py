@@ -9,7 +9,7 @@ from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.
 # Two directions leave less time, as more of it goes into allocating.
-_INSTRUCTIONS_TO_ESTIMATE = {1: 260_000, 2: 170_000}
+_INSTRUCTIONS_TO_ESTIMATE = {1: 240_000, 2: 125_000}
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:

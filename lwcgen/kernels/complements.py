@@ -153,15 +153,19 @@ def _required_offsets(
     """The offsets that a non-linear operation needs on its arguments, and leaves on its results."""
     if op.kind not in _SUBSTITUTIONS or not _is_whole(trace, op):
         return (0,) * len(op.args), (0,) * len(op.results)
-    program = programs[op.attribute.sbox]
-    ones = (1 << op.attribute.width) - 1
+    program, in_cells = programs[op.attribute.sbox], op.kind is Kind.CELLS
+    return (
+        _in_words(program.input_mask, program.inputs, op.attribute.width, in_cells),
+        _in_words(program.output_mask, program.inputs, op.attribute.width, in_cells),
+    )
 
-    def in_words(mask: int) -> tuple[int, ...]:
-        if op.kind is Kind.CELLS:
-            return (ones // ((1 << program.inputs) - 1) * mask,)
-        return tuple(ones * (mask >> row & 1) for row in range(program.inputs))
 
-    return in_words(program.input_mask), in_words(program.output_mask)
+@cache
+def _in_words(mask: int, cell_bits: int, width: int, in_cells: bool) -> tuple[int, ...]:
+    ones = (1 << width) - 1
+    if in_cells:
+        return (ones // ((1 << cell_bits) - 1) * mask,)
+    return tuple(ones * (mask >> row & 1) for row in range(cell_bits))
 
 
 @cache

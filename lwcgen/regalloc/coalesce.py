@@ -10,8 +10,8 @@ from lwcgen.regalloc.code import TooFewRegistersError, members
 from lwcgen.regalloc.problem import Problem, Tie, Transfer
 
 _EVEN = 0x5555555555555555
-_CLUSTERS_TO_BREAK = (1, 2, 4, 8, 16, None, None, 0)
-_EVICTIONS = 600
+_CLUSTERS_TO_BREAK = (1, 3, 8, 16, None, None, 0)
+_EVICTIONS = 250
 
 
 class _Cluster(NamedTuple):

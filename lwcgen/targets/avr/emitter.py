@@ -120,11 +120,9 @@ class Emitter:
         glued: bool = False,
         target: str = "",
     ) -> None:
-        form = FORMS[name]
-        shape = (form.tied, form.commutes, glued or form.reads_flags, target)
-        self.code.append(
-            Instr(form.role, name, tuple(defs), tuple(uses), *shape, self.times, k, self.comment)
-        )
+        _, role, _, tied, commutes, reads_flags = FORMS[name]
+        fields = (role, name, tuple(defs), tuple(uses), tied, commutes, glued or reads_flags)
+        self.code.append(Instr._make((*fields, target, self.times, k, self.comment)))
 
     def op(self, name: str, *uses: Var, k: Any = None, glued: bool = False) -> Var:
         result = self.module.variable(FORMS[name].result)
