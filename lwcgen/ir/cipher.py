@@ -72,6 +72,8 @@ class Cipher:
     decrypt: Rounds
     byte_order: str
     """How blocks and keys lie in memory, in words for the header file."""
+    standing: str = ""
+    """What is known of its security, apart from what its sizes imply."""
 
 
 class Reference(Builder):
