@@ -70,7 +70,11 @@ class Compiler:
     def lower(self, piece: Piece, taken_names: set[str] | None = None) -> Module:
         """Machine code on variables. The names that it takes are added to `taken_names`."""
         job, recipe = self.job, piece.recipe
-        idioms = replace(recipe.idioms, multiply=recipe.idioms.multiply and job.part.has_mul)
+        idioms = replace(
+            recipe.idioms,
+            multiply=recipe.idioms.multiply and job.part.has_mul,
+            secret_skips=recipe.idioms.secret_skips and job.strategy != "bitsliced",
+        )
         module = Module(idioms, names=set() if taken_names is None else taken_names)
         if len(piece.parts) > 1 and not job.times(piece.parts[0]):
             module.untimed = frozenset({"expand_key"})

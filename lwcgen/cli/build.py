@@ -76,6 +76,8 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if report["secret_table_indexes"]:
         yield "Tables", "secrets index them, in constant time; --strategy bitsliced avoids that"
         yield "", f"a firmware's link may add up to {report['flash_padding']} B to align them"
+    if report["secret_skips"]:
+        yield "Skips", "secrets steer skips over one instruction, which take equal time both ways"
     if report["baked_key"] == "test":
         yield "Key", "THE TEST KEY 00 01 02 ...; give --key or --key-file for real use"
     elif report["baked_key"]:

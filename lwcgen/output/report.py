@@ -25,6 +25,8 @@ def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Ban
     job, listing = request.job, compiled.listing
     cycles = ", ".join(f"{name} {count}" for name, count in listing.cycles.items())
     machine = "under simavr" if under_simavr else "by the built-in interpreter alone, not simavr"
+    exceptions = ["the indexes into the S-box tables"] * bool(listing.lookups)
+    exceptions += ["skips that take the same time both ways"] * listing.has_secret_skips
     banner = [
         ("Rebuild", request.command()),
         ("Cost", f"{listing.flash} B of flash, {compiled.ram} B of RAM. Cycles: {cycles}."),
@@ -32,7 +34,7 @@ def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Ban
             "Checked",
             f"Tested {machine}: known answers, random inputs against the model, memory bounds, "
             "the calling convention, and the same path and addresses for every input"
-            + (", but for the indexes into the S-box tables." if listing.lookups else "."),
+            + (f", but for {' and '.join(exceptions)}." if exceptions else "."),
         ),
         ("Method", f"{compiled.method[0].upper()}{compiled.method[1:]}."),
         ("Bytes", job.cipher.byte_order),
@@ -79,8 +81,8 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
         "round_key_bytes": compiled.round_key_bytes,
         "stack": {f"{prefix}_{name}": depth for name, depth in listing.stack.items()},
         "cycles": {f"{prefix}_{name}": count for name, count in listing.cycles.items()},
-        # Verification fails if an input steers the path, or an address outside the lookup tables.
-        "secret_skips": False,
+        # Verification fails if an input steers the path or an address, beyond what these admit.
+        "secret_skips": listing.has_secret_skips,
         "secret_table_indexes": bool(listing.lookups),
         "checked": {
             "by": "simavr" if verification.under_simavr else "interpreter",

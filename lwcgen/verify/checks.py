@@ -146,8 +146,9 @@ class Checker:
             registers[low : low + 2] = address.to_bytes(2, "little")
         limit = 2 * self.compiled.listing.cycles[name] + 1000
         function, status = f"{self.prefix}_{name}", random.getrandbits(8)
-        lookups = sum(map(len, self.compiled.listing.lookups.values()))
-        call = Call(function, bytes(registers), bytes(ram), stack_pointer, status, limit, lookups)
+        listing = self.compiled.listing
+        secrets = sum(map(len, listing.lookups.values())), listing.has_secret_skips
+        call = Call(function, bytes(registers), bytes(ram), stack_pointer, status, limit, *secrets)
         outcome = machine.run(call)
 
         if outcome.fault:

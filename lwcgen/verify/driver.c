@@ -15,7 +15,7 @@ enum { READ = 1, WRITTEN = 2, FLASH = 4 };
 enum { X = 26, Y = 28, Z = 30, DATA_SPACE = 65536 };
 
 struct request {
-    uint64_t entry, cycle_limit, stack_pointer, status, lookups;
+    uint64_t entry, cycle_limit, stack_pointer, status, lookups, skips;
     uint8_t registers[32];
 };
 
@@ -78,8 +78,14 @@ static struct access next_access(const avr_t *avr)
     return (struct access){0, 0, 0};
 }
 
-static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, uint32_t lookups,
-                struct reply *reply)
+/* sbrc and sbrs, or brcc and brcs over one word. */
+static int is_skip(uint16_t op)
+{
+    return (op & 0xfc08) == 0xfc00 || (op & 0xfbff) == 0xf008;
+}
+
+static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start,
+                const struct request *request, struct reply *reply, int after_skip)
 {
     if (avr->pc >= image_bytes)
         return FAULT_OUTSIDE_FLASH;
@@ -87,7 +93,7 @@ static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, uint32_t l
     if (access.kind == FLASH) {
         if (access.address >= image_bytes)
             return FAULT_OUTSIDE_FLASH;
-        if (access.address < lookups)
+        if (access.address < request->lookups)
             access.address &= ~0xffu;
     } else if (access.kind) {
         if (access.address < ram_start || access.address > avr->ramend + 1u - access.bytes)
@@ -95,8 +101,10 @@ static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start, uint32_t l
         for (uint32_t i = 0; i < access.bytes; i++)
             accesses[access.address + i] |= access.kind;
     }
-    reply->path_hash = mix(reply->path_hash, avr->pc);
-    reply->address_hash = mix(reply->address_hash, access.address);
+    if (!(request->skips && after_skip) || access.kind) {
+        reply->path_hash = mix(reply->path_hash, avr->pc);
+        reply->address_hash = mix(reply->address_hash, access.address);
+    }
     if (avr_run(avr) != cpu_Running || logged_error)
         return FAULT_CRASH;
     if (word_at(avr->data, R_SPL) < reply->lowest_stack_pointer)
@@ -122,10 +130,11 @@ static struct reply call(avr_t *avr, const struct request *request, uint32_t ima
     struct reply reply = {.lowest_stack_pointer = sp, .path_hash = 1, .address_hash = 1};
     avr_cycle_count_t start = avr->cycle;
     while (avr->pc != sentinel && !reply.fault) {
+        int after_skip = avr->pc == reply.pc + 2 && is_skip(word_at(avr->flash, reply.pc));
         reply.pc = avr->pc;
         reply.fault = avr->cycle - start > request->cycle_limit
                           ? FAULT_CYCLE_LIMIT
-                          : step(avr, image_bytes, ram_start, request->lookups, &reply);
+                          : step(avr, image_bytes, ram_start, request, &reply, after_skip);
     }
     reply.cycles = avr->cycle - start;
     reply.stack_pointer = word_at(avr->data, R_SPL);

@@ -82,12 +82,21 @@ class Interpreter:
         start = len(self.tables) + len(self.tables) % 2
         self.flash_bytes = start + address
         self.symbols |= {name: start + offset for name, offset in labels.items()}
-        self.code = {start + offset: self._decode(name, args) for offset, name, args in statements}
+        self.code = {
+            start + offset: self._decode(start + offset, name, args)
+            for offset, name, args in statements
+        }
+        self.guarded = {
+            address + 2
+            for address, instruction in self.code.items()
+            if instruction.mnemonic == "sbrc"
+            or (instruction.mnemonic, instruction.first) == ("brcc", address + 4)
+        }
 
     def run(self, call: Call) -> Outcome:
         return _Run(self, call).finish()
 
-    def _decode(self, mnemonic: str, operands: list[str]) -> _Instruction:
+    def _decode(self, here: int, mnemonic: str, operands: list[str]) -> _Instruction:
         numbers, pointer = [], _Pointer(0, 0, 0, 0)
         for operand in filter(None, operands):
             if match := re.fullmatch(r"(-?)([XYZ])(\+?)(\d*)", operand):
@@ -97,6 +106,8 @@ class Interpreter:
             elif match := re.fullmatch(r"(lo|hi)8\((\w*)(\+\d+)?\)", operand):
                 address = self.symbols[match[2]] + int(match[3] or 0)
                 numbers.append(address >> 8 * (match[1] == "hi") & 0xFF)
+            elif re.fullmatch(r"\.[-+]\d+", operand):
+                numbers.append(here + 2 + int(operand[1:]))
             elif operand in self.symbols:
                 numbers.append(self.symbols[operand])
             else:
@@ -134,7 +145,8 @@ class _Run:
                 self._step(self.program.code[self.pc])
         except _FaultError as error:
             fault = error.args[0]
-        hashes = hash(tuple(path)), hash(tuple(self.addresses))
+        unhashed = self.program.guarded if self.call.skips else ()
+        hashes = hash(tuple(pc for pc in path if pc not in unhashed)), hash(tuple(self.addresses))
         memory = bytes(self.r), bytes(self.ram), bytes(self.accesses)
         last = path[-1] if path else self.pc
         return Outcome(

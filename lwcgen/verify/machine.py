@@ -30,6 +30,8 @@ class Call:
     cycle_limit: int = 10_000_000
     lookups: int = 0
     """Flash below this address holds tables that secrets may index. Only their pages are hashed."""
+    skips: bool = False
+    """Secrets may steer skips. What a skip guards is not hashed, unless it touches memory."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Idioms:
     """Make the parts of a packing step subroutines."""
     linear_in_place: bool = True
     """Use linear programs that leave each byte in its register, even if they are longer."""
+    secret_skips: bool = True
+    """A secret may steer a skip over one single-cycle instruction."""
 
 
 class Pointer(NamedTuple):
@@ -120,7 +122,7 @@ class Emitter:
         glued: bool = False,
         target: str = "",
     ) -> None:
-        _, role, _, tied, commutes, reads_flags = FORMS[name]
+        _, role, _, tied, commutes, reads_flags, _ = FORMS[name]
         fields = (role, name, tuple(defs), tuple(uses), tied, commutes, glued or reads_flags)
         self.code.append(Instr._make((*fields, target, self.times, k, self.comment)))
 

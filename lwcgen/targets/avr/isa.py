@@ -64,6 +64,8 @@ class Form(NamedTuple):
     tied: bool = False
     commutes: bool = False
     reads_flags: bool = False
+    secret: bool = False
+    """A secret decides whether its last line runs, which takes one cycle either way."""
 
 
 def _binary(mnemonic: str, commutes: bool, reads_flags: bool = False) -> Form:
@@ -108,6 +110,9 @@ FORMS = {
     "ldi if set": Form((("sbrc", "{b}, {k}"), ("ldi", "{d}, {k}")), result=UPPER, tied=True),
     "mov if set": Form((("sbrc", "{c}, {k}"), ("mov", "{d}, {b}")), tied=True),
     "std if set": Form((("sbrc", "{b}, {k}"), ("std", "{p}+{k}, {a}")), Role.EFFECT, result=0),
+    "eor if secret": Form((("sbrc", "{c}, {k}"), ("eor", "{d}, {b}")), tied=True, secret=True),
+    "com if secret": Form((("sbrc", "{b}, {k}"), ("com", "{d}")), tied=True, secret=True),
+    "double": Form((("lsl", "{d}"), ("brcc", ".+2"), ("eor", "{d}, {b}")), tied=True, secret=True),
     "cpi": Form((("cpi", "{a}, {k}"),), result=0),
     "anything": Form(()),
     "entry": Form((), Role.EFFECT, result=0),

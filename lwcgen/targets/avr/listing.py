@@ -41,6 +41,7 @@ class Listing:
     cycles: Mapping[str, int]
     stack: Mapping[str, int]
     """Return addresses included."""
+    has_secret_skips: bool
 
 
 def make_listing(
@@ -73,6 +74,12 @@ def make_listing(
         2 * words + sum(map(len, (*tables.values(), *module.lookups))),
         {name: _cycles(routines, name, part) for name in functions},
         {name: part.return_address_bytes + _stack(routines, name, part) for name in functions},
+        any(
+            FORMS[item.instr.name].secret
+            for items in allocation.values()
+            for item in items
+            if item.instr.name
+        ),
     )
 
 
@@ -90,6 +97,7 @@ def joined(listings: Sequence[Listing]) -> Listing:
         sum(each.flash for each in listings),
         merged("cycles"),
         merged("stack"),
+        any(each.has_secret_skips for each in listings),
     )
 
 
@@ -124,7 +132,8 @@ def _lines(item: Placed | Move) -> list[Line]:
     fields["p"] = POINTER_NAMES.get(item.uses[-2], "") if len(item.uses) > 1 else ""
     symbol = instr.payload if isinstance(instr.payload, StoredByte | TableAddress) else None
     forms = FORMS[instr.name].lines
-    constants = instr.payload if type(instr.payload) in (tuple, Guard) else [instr.payload] * 2
+    has_several = type(instr.payload) in (tuple, Guard)
+    constants = instr.payload if has_several else [instr.payload] * len(forms)
     lines = [
         Line(mnemonic, syntax.format(k=_number(mnemonic, k), **fields), symbol, **common)
         for (mnemonic, syntax), k in zip(forms, constants, strict=False)
