@@ -11,6 +11,7 @@ from lwcgen.ir.cipher import Cipher, KeyValues, Reference
 from lwcgen.ir.operations import KeyWord, Kind
 from lwcgen.ir.trace import Trace, Tracer
 from lwcgen.ir.words import Word
+from lwcgen.kernels.byte_circuits import with_byte_circuits
 from lwcgen.kernels.complements import KeyMasks
 from lwcgen.kernels.key_forms import Keyed, Origin, without_constant
 from lwcgen.kernels.layout import Layout
@@ -56,7 +57,7 @@ class KeyStore:
 
     def byte(self, key: int, place: Place) -> StoredByte:
         mask = self.masks.get(KeyWord(key, place.word), 0)
-        return StoredByte(self.origins[key], place, mask, self.layout)
+        return StoredByte(self.origins[key], place, mask, self.layout and self.layout.for_key(key))
 
     @cached_property
     def identity(self) -> Hashable:
@@ -172,6 +173,7 @@ def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:
 def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
     """Rewrites the key schedule so that it stores its round keys masked and packed."""
     tracer, layout = Tracer(), store.layout
+    schedule = with_byte_circuits(schedule)
     new = {value: tracer.input(schedule.bits[value]) for value in schedule.inputs}
     packed: dict[int, Word] = {}
     # Packing is linear, so key ^ constant needs only the key packed, and that once for a loop.
@@ -189,12 +191,13 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
         if layout is None:
             return new[value] ^ mask if masked else new[value]
         base, constant = parts[value]
+        own = layout.for_key(key)
         result = (
             packed[base]
-            if base in packed
-            else pack(tracer, layout.pack, [new[base]] * layout.blocks)
+            if base in packed and own is layout
+            else pack(tracer, own.pack, [new[base]] * own.blocks)
         )
-        return result ^ layout.spread(constant ^ mask) if masked or base != value else result
+        return result ^ own.spread(constant ^ mask) if masked or base != value else result
 
     for op in schedule.ops:
         if op.kind is Kind.ENTER and layout:

@@ -21,6 +21,17 @@ class Layout:
     place: Callable[[int, int], tuple[int, int]]
     keeps_cells: bool = False
     """No planes: each cell stays whole, for a table. Its place is (byte, cell of that byte)."""
+    following: tuple["Layout", ...] = ()
+    """The layouts of the next rounds, after which this one comes again."""
+    of_key: "Layout | None" = None
+    """The state's layout as this round's key is added, if it is another."""
+
+    def in_round(self, key: int) -> "Layout":
+        """For the S-boxes that no linear step parts from this round key."""
+        return (self, *self.following)[key % (1 + len(self.following))]
+
+    def for_key(self, key: int) -> "Layout":
+        return self.in_round(key).of_key or self.in_round(key)
 
     @property
     def noun(self) -> str:
@@ -70,8 +81,8 @@ class Layout:
 
 
 @cache
-def conjugate(layout: Layout, linear: Linear) -> Linear:
-    """What `linear`, applied to each block, does to the planes."""
+def conjugate(layout: Layout, linear: Linear, after: Layout) -> Linear:
+    """What `linear`, applied to each block, does to the planes if it leaves them as `after`."""
     shifts = range(0, layout.blocks * layout.word_bits, layout.word_bits)
     columns = tuple(column << shift for shift in shifts for column in linear.columns)
-    return layout.pack @ Linear(columns, len(columns)) @ layout.pack.inverse
+    return after.pack @ Linear(columns, len(columns)) @ layout.pack.inverse

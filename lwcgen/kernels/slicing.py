@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby, pairwise
 
 from lwcgen.errors import InputError
 from lwcgen.ir.linear import Linear
@@ -11,13 +12,16 @@ from lwcgen.ir.words import Word, Words
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.layout import Layout, conjugate
 
+_MAPS = (Kind.LINEAR, Kind.ROTATE, Kind.SHIFT)
+
 
 def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
     """The result takes and gives the words of `blocks` blocks, one block after another."""
     if kernel.fuses_linear_steps:
         trace = _fuse_linear_steps(trace)
     if kernel.layout:
-        return _in_planes(trace, kernel.layout, blocks)
+        together = min(blocks, kernel.layout.blocks)
+        trace, blocks = _in_planes(trace, kernel.layout, together), blocks // together
     return _side_by_side(trace, blocks) if blocks > 1 else trace
 
 
@@ -25,34 +29,66 @@ def pack(tracer: Tracer, linear: Linear, words: Sequence[Word]) -> Word:
     return tracer.apply(Kind.PACK, (tracer.join(*words),), (linear.outputs,), linear)[0]
 
 
-def _in_planes(trace: Trace, layout: Layout, blocks: int) -> Trace:
+def _in_planes(trace: Trace, first: Layout, blocks: int) -> Trace:
     """`blocks` is the layout's number, or 1."""
-    is_full = blocks == layout.blocks
-    into = layout.pack if is_full else layout.pack_first
-    out_of = layout.pack.inverse if is_full else layout.unpack_first
+    is_full = blocks == first.blocks
+    layouts = _layouts_by_position(trace, first)
+    layout = layouts[0]
     tracer = Tracer()
     inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
     tracer.step(f"Pack the state into {layout.noun}")
+    into = layout.pack if is_full else layout.pack_first
     packed = [pack(tracer, into, words) for words in zip(*inputs, strict=True)]
     new = dict(zip(trace.inputs, packed, strict=True))
-    for op in trace.ops:
-        results = _op_in_planes(tracer, layout, op, tuple(new[value] for value in op.args))
-        new.update(zip(op.results, results, strict=True))
+    state = trace.inputs[0]
+    for op, (needed, after) in zip(trace.ops, pairwise(layouts), strict=True):
+        if needed is not layout:
+            tracer.step(f"Exchange bits, from {layout.noun} to {needed.noun}")
+            new[state] = new[state].transform(needed.pack @ layout.pack.inverse)
+        layout = after if op.kind in _MAPS else needed
+        args = tuple(new[value] for value in op.args)
+        new.update(zip(op.results, _op_in_planes(tracer, needed, layout, op, args), strict=True))
+        state = op.results[0] if op.args and op.results else state
     tracer.step(f"Unpack the {layout.noun}")
+    out_of = layout.pack.inverse if is_full else layout.unpack_first
     words = [pack(tracer, out_of, [new[value]]).split(layout.word_bits) for value in trace.outputs]
     return tracer.finish([word[block] for block in range(blocks) for word in words])
 
 
-def _op_in_planes(tracer: Tracer, layout: Layout, op: Op, args: Words) -> Words:
+def _layouts_by_position(trace: Trace, first: Layout) -> list[Layout]:
+    """The layout that each operation finds, and the last. One that changes holds a single word.
+
+    It changes in a linear map, or else just before the step that needs another.
+    """
+    needs: dict[int, Layout] = {}
+    for _, group in groupby(enumerate(trace.ops), lambda entry: entry[1].kind in _MAPS):
+        stretch = list(group)
+        key = next((op.attribute.key for _, op in stretch if op.kind is Kind.KEY), 0)
+        start = stretch[0][0]
+        for position, op in stretch:
+            if op.kind is Kind.STEP:
+                start = position
+            elif op.kind in (Kind.KEY, Kind.CELLS):
+                needs[start] = first.for_key(key) if op.kind is Kind.KEY else first.in_round(key)
+                needs.setdefault(stretch[0][0], needs[start])
+    layouts = [needs.get(0, first)]
+    for position in range(1, len(trace.ops) + 1):
+        layouts.append(needs.get(position, layouts[-1]))
+    return layouts
+
+
+def _op_in_planes(tracer: Tracer, layout: Layout, after: Layout, op: Op, args: Words) -> Words:
     bits = layout.pack.outputs
     match op.kind:
         case Kind.CONST:
             return (tracer.constant(layout.spread(op.attribute), bits),)
         case Kind.LINEAR:
-            return (args[0].transform(conjugate(layout, op.attribute)),)
+            linear = conjugate(layout, op.attribute, after)
+            is_absorbed = after is not layout and linear == after.pack @ after.pack.inverse
+            return args if is_absorbed else (args[0].transform(linear),)
         case Kind.ROTATE | Kind.SHIFT:
             moved = Linear.of(partial(_move_bits, op, layout.word_bits), layout.word_bits)
-            return (args[0].transform(conjugate(layout, moved)),)
+            return (args[0].transform(conjugate(layout, moved, after)),)
         case Kind.CELLS if layout.keeps_cells:
             return (args[0].substitute(op.attribute.sbox),)
         case Kind.CELLS:

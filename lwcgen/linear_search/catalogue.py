@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lwcgen.ir.linear import Linear
 from lwcgen.linear_search.direct import direct_program
+from lwcgen.linear_search.exchanges import exchange_program
 from lwcgen.linear_search.program import ByteProgram
 
 FORMAT_VERSION = 1
@@ -25,5 +26,6 @@ def stored_programs() -> dict[Linear, list[ByteProgram]]:
 def best_program(linear: Linear, prefer_in_place: bool) -> ByteProgram:
     stored = stored_programs().get(linear, [])
     in_place = [program for program in stored if program.in_place]
-    choices = in_place if prefer_in_place and in_place else [*stored, direct_program(linear)]
+    made = [program for make in (direct_program, exchange_program) if (program := make(linear))]
+    choices = in_place if prefer_in_place and in_place else [*stored, *made]
     return min(choices, key=lambda program: program.cost)

@@ -24,7 +24,7 @@ def moves_for(linear: Linear) -> list[Move]:
     moves += [(("rol", (0, distance)),) for distance in range(1, 8)]
     if linear.inputs > 16:
         pairs = ((k, mask) for mask in _HALVES for k in range(8) if not mask & _rotated(mask, k))
-        return moves + [_exchange(1, k, mask) for k, mask in pairs]
+        return moves + [exchange(1, k, mask) for k, mask in pairs]
     everything = ((k, mask) for k in range(8) for mask in range(1, 256))
     return moves + [move for k, mask in everything for move in _masked_moves(k, mask, False)]
 
@@ -70,7 +70,7 @@ def _keep(mask: int) -> list[ByteOp]:
     return [("and", (TEMPORARY, mask))] if mask != 0xFF else []
 
 
-def _exchange(other: int, distance: int, mask: int) -> Move:
+def exchange(other: int, distance: int, mask: int) -> Move:
     """Exchanges the bits of slot 0 under `mask` with those `distance` below them in `other`."""
     back = -distance % 8
     return (
@@ -100,7 +100,7 @@ def _masked_moves(distance: int, mask: int, many_slots: bool) -> Iterator[Move]:
         yield add([2], [0, 1])
         yield add([1, 2], [0])
     if distance:
-        yield _exchange(1, distance, mask)
+        yield exchange(1, distance, mask)
     if not mask & _rotated(mask, distance):
         yield add([0], [0])
-        yield _exchange(0, distance, mask)
+        yield exchange(0, distance, mask)
