@@ -10,6 +10,7 @@ from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
 from lwcgen.job import Job
 from lwcgen.kernels import kernels_for
+from lwcgen.kernels.clocking import regrouped
 from lwcgen.kernels.complements import (
     KeyMasks,
     Programs,
@@ -17,7 +18,7 @@ from lwcgen.kernels.complements import (
     find_offsets,
     key_masks_for,
 )
-from lwcgen.kernels.kernel import Kernel
+from lwcgen.kernels.kernel import Grouping, Kernel
 from lwcgen.kernels.key_forms import Keyed, as_modelled, doubled_back, keys_before_sboxes, unfolded
 from lwcgen.kernels.key_store import (
     KeyStore,
@@ -34,7 +35,7 @@ from lwcgen.modes.emit import independent_blocks
 from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import UnsuitableError
 
-_Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"]
+_Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"] | Grouping
 
 
 class _Form(NamedTuple):
@@ -75,7 +76,7 @@ class WordLevel:
     def circuits(self, recipe: Recipe) -> list[Programs]:
         if self.kernels[recipe.kernel].looks_up:
             return [{}]
-        return self._circuits(recipe.overlap, _keys_of(recipe))
+        return self._circuits(recipe.overlap, self._keys_of(recipe))
 
     def programs(self, recipe: Recipe) -> Programs:
         return self.circuits(recipe)[self._form(recipe).circuits]
@@ -96,10 +97,19 @@ class WordLevel:
         blocks = self.kernels[kernel].blocks
         return 1 if independent_blocks(self.job, direction) % blocks else blocks
 
+    def _keys_of(self, recipe: Recipe) -> _Keys:
+        if grouping := self.kernels[recipe.kernel].grouping:
+            if grouping not in self._keyed:
+                self._keyed[grouping] = regrouped(self.traces, grouping)
+            return grouping
+        if recipe.constants_in_keys:
+            return "doubled-back" if recipe.mirrored else "folded"
+        return "unfolded-alike" if recipe.mirrored else "unfolded"
+
     def _form(self, recipe: Recipe) -> _Form:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
         kernel = self.kernels[recipe.kernel]
-        keys = _keys_of(recipe)
+        keys = self._keys_of(recipe)
         return _Form(kernel, circuits, recipe.overlap, keys, recipe.mirrored, recipe.rotates_early)
 
     def _mirror(self, form: _Form) -> Steps | None:
@@ -159,9 +169,3 @@ class WordLevel:
                 trace = fuse_indexes(trace)
             trace = apply_kernel(trace, form.kernel, self.lanes(form.kernel.name, part))
         return cut_into_steps(with_operands_first(trace) if passes_operands else trace)
-
-
-def _keys_of(recipe: Recipe) -> _Keys:
-    if recipe.constants_in_keys:
-        return "doubled-back" if recipe.mirrored else "folded"
-    return "unfolded-alike" if recipe.mirrored else "unfolded"

@@ -5,16 +5,17 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from lwcgen.ciphers import led, prince, rectangle, simon, speck
+from lwcgen.ciphers import katan, led, prince, rectangle, simon, speck
 from lwcgen.errors import unknown_choice
 from lwcgen.ir.cipher import Cipher
 
 CIPHERS: dict[str, Cipher] = {
     cipher.name: cipher
-    for family in (prince, led, rectangle, simon, speck)
+    for family in (prince, led, rectangle, simon, speck, katan)
     for cipher in family.VARIANTS
 }
 _MAIN_VARIANTS = {
+    "katan": "katan-64",
     "led": "led-128",
     "rectangle": "rectangle-128",
     "simon": "simon-64-128",

@@ -26,7 +26,7 @@ _SCHEDULE_STRUCTURES = (
     Structure(FULLY),
 )
 _PARKED = (0, 2, 5)
-_LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR}
+_LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR, Kind.CLOCK}
 
 
 def starting_points(compiler: Compiler) -> Iterator[Recipe]:

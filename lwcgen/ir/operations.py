@@ -25,6 +25,7 @@ class Kind(Enum):
     PACK = auto()  # a Linear that moves bits into or out of a kernel's layout
     CELLS = auto()  # a Substitution, for each run of adjacent bits
     COLUMNS = auto()  # a Substitution, for the bits at one position of several words
+    CLOCK = auto()  # a Clocking of the shift registers in the first argument
     KEY = auto()  # a KeyWord to read
     STORE_KEY = auto()  # the index of the round key that the arguments make up
     NEXT_KEY = auto()  # code that both directions share moves to the next key in its order
@@ -79,8 +80,8 @@ def compute(
             return tuple(args[0] >> low & ones for low in range(0, arg_bits, bits))
         case Kind.JOIN:
             return (sum(part << i * arg_bits for i, part in enumerate(args)),)
-        case Kind.LINEAR | Kind.PACK:
-            return (attribute(args[0]),)
+        case Kind.LINEAR | Kind.PACK | Kind.CLOCK:
+            return (attribute(*args),)
         case Kind.CELLS:
             table, cell = attribute.sbox.table, attribute.sbox.inputs
             cells = (table[args[0] >> low & len(table) - 1] << low for low in range(0, bits, cell))

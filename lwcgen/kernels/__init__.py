@@ -5,6 +5,7 @@ from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.trace import Trace
 from lwcgen.kernels import led, prince, rectangle
+from lwcgen.kernels.clocking import clocking_kernels
 from lwcgen.kernels.kernel import MODEL, MODEL_TWICE, Kernel, sliced
 from lwcgen.kernels.layout import Layout
 
@@ -26,7 +27,7 @@ def kernels_of(cipher: Cipher) -> tuple[Kernel, ...]:
 
 def kernels_for(cipher: Cipher, rounds: Trace) -> tuple[Kernel, ...]:
     """The cipher's own kernels, or the one that its model alone calls for."""
-    if kernels := kernels_of(cipher):
+    if kernels := kernels_of(cipher) or clocking_kernels(rounds):
         return kernels
     cells = next((op for op in rounds.ops if op.kind is Kind.CELLS), None)
     if cells is None:

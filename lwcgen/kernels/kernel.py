@@ -1,8 +1,16 @@
 """A kernel: a faster form of a cipher, said as data. It names no register and no instruction."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lwcgen.kernels.layout import Layout
+
+
+class Grouping(NamedTuple):
+    """How many clocks of shift registers make a step, and whether key bits are stored spread."""
+
+    clocks: int
+    spread: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +22,7 @@ class Kernel:
     layout: Layout | None = None
     """None keeps the model's words as they are, one set for each block."""
     fuses_linear_steps: bool = False
+    grouping: Grouping | None = None
 
     @property
     def looks_up(self) -> bool:

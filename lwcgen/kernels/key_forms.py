@@ -16,6 +16,8 @@ class Origin(NamedTuple):
     key: int
     mask: int = 0
     linear: Linear | None = None
+    span: int = 1
+    """How many round keys of one byte, from `key` on, are taken as one word."""
 
 
 class Keyed(NamedTuple):

@@ -37,8 +37,8 @@ class StoredByte(NamedTuple):
     layout: Layout | None
 
     def value(self, round_keys: KeyValues) -> int:
-        key, mask, linear = self.origin
-        word = round_keys[key][self.place.word] ^ mask
+        key, mask, linear, span = self.origin
+        word = sum(round_keys[key + n][self.place.word] << 8 * n for n in range(span)) ^ mask
         word = (linear(word) if linear else word) ^ self.mask
         return (self.layout.spread(word) if self.layout else word) >> 8 * self.place.byte & 0xFF
 
@@ -68,12 +68,13 @@ class KeyStore:
     @property
     def is_reread(self) -> bool:
         """Whether some key stands for several of the model's."""
-        return any(origin.key != key for key, origin in enumerate(self.origins))
+        return any(o.key != key and not o.linear for key, o in enumerate(self.origins))
 
     @property
     def is_plain(self) -> bool:
         """Whether it holds just the model's round keys, one after another."""
-        return not (self.layout or self.overlap or self.is_reread or any(self.masks.values()))
+        is_changed = any(self.masks.values()) or any(origin.linear for origin in self.origins)
+        return not (self.layout or self.overlap or self.is_reread or is_changed)
 
     @cached_property
     def addresses(self) -> dict[int, int]:

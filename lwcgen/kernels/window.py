@@ -17,6 +17,8 @@ class Window:
     round_keys: int
     written: dict[int, int]
     """By slot, counted from the turn's first: the value stored there. Other words stay put."""
+    key_reversed: bool
+    """The state starts as the bytes of the key from last to first."""
 
     @property
     def shape(self) -> Shape:
@@ -36,7 +38,8 @@ def find_window(schedule: Trace, key: Format) -> Window | None:
     """The schedule must be one loop that stores the first word of its state, and then once more."""
     marks = [op.args for op in schedule.ops if op.kind in (Kind.ENTER, Kind.AGAIN, Kind.LEAVE)]
     stored = [op.args for op in schedule.ops if op.kind is Kind.STORE_KEY]
-    if key.byte_order != "little" or marks[:1] != [schedule.inputs]:
+    key_reversed = key.word_bits == 8 and marks[:1] == [schedule.inputs[::-1]]
+    if not key_reversed and (key.byte_order != "little" or marks[:1] != [schedule.inputs]):
         return None
     if stored != [state[:1] for state in marks]:
         return None
@@ -48,4 +51,5 @@ def find_window(schedule: Trace, key: Format) -> Window | None:
         return None
     slots = enumerate(shape.outputs, 1)
     written = {slot: value for slot, value in slots if value != slot or slot == key.words}
-    return Window(turns[: len(stored) - min(written)], key.word_bits // 8, len(stored), written)
+    needed = turns[: len(stored) - min(written)]
+    return Window(needed, key.word_bits // 8, len(stored), written, key_reversed)

@@ -72,6 +72,7 @@ def _sweep(
                 there = assumed.setdefault(instr.target, at_label.get(instr.target, 0))
                 live = there | live if role is Role.BRANCH else there
             elif role is Role.LABEL:
+                live |= read
                 settled &= assumed.setdefault(instr.target, live) == live
                 at_label[instr.target] = live
             elif role is Role.COPY and prune:

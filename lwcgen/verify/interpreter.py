@@ -89,7 +89,7 @@ class Interpreter:
         self.guarded = {
             address + 2
             for address, instruction in self.code.items()
-            if instruction.mnemonic == "sbrc"
+            if instruction.mnemonic in ("sbrc", "sbrs")
             or (instruction.mnemonic, instruction.first) == ("brcc", address + 4)
         }
 
@@ -204,8 +204,10 @@ class _Run:
         self.carry, self.zero = result >> (15 if name == "mul" else 16) & 1, not self._pair(a)
 
     def _transfer_control(self, name: str, a: int, b: int) -> None:
-        if name in ("sbrc", "cpse"):
-            skips = self.r[a] == self.r[b] if name == "cpse" else not self.r[a] >> b & 1
+        if name in ("sbrc", "sbrs", "cpse"):
+            skips = (
+                self.r[a] == self.r[b] if name == "cpse" else self.r[a] >> b & 1 == (name == "sbrs")
+            )
             skipped = self.program.code[self.pc].words if skips else 0
             self.pc, self.cycles = self.pc + 2 * skipped, self.cycles + skipped
         elif name in ("brne", "breq", "brcc"):

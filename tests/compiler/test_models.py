@@ -20,7 +20,7 @@ def test_known_answers(name):
 
 def test_simon_and_speck_come_in_ten_sizes_each_and_have_no_kernel():
     families = [name[:5] for name, cipher in CIPHERS.items() if not kernels_of(cipher)]
-    assert families == ["simon"] * 10 + ["speck"] * 10
+    assert families.count("simon") == families.count("speck") == 10
 
 
 @pytest.mark.parametrize(

@@ -115,8 +115,7 @@ class Function:
 
     def run_window(self, window: Window, form: WindowForm) -> None:
         round_keys, key = self.arguments
-        size = window.shape.inputs * window.word_bytes
-        self._constants.at_hand[0xFF] = copy_key(self.e, key, round_keys, size)
+        self._constants.at_hand[0xFF] = copy_key(self.e, key, round_keys, window)
         with self._setting_up_constants():
             slide(self.e, window, form, round_keys, self._constants)
 

@@ -28,7 +28,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc cpi cpse brne breq brcc"
+    "mov movw bst bld sbrc sbrs cpi cpse brne breq brcc"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -112,6 +112,9 @@ FORMS = {
     "std if set": Form((("sbrc", "{b}, {k}"), ("std", "{p}+{k}, {a}")), Role.EFFECT, result=0),
     "eor if secret": Form((("sbrc", "{c}, {k}"), ("eor", "{d}, {b}")), tied=True, secret=True),
     "com if secret": Form((("sbrc", "{b}, {k}"), ("com", "{d}")), tied=True, secret=True),
+    "andi unless secret": Form(
+        (("sbrs", "{b}, {k}"), ("andi", "{d}, {k}")), result=UPPER, tied=True, secret=True
+    ),
     "double": Form((("lsl", "{d}"), ("brcc", ".+2"), ("eor", "{d}, {b}")), tied=True, secret=True),
     "cpi": Form((("cpi", "{a}, {k}"),), result=0),
     "anything": Form(()),

@@ -13,7 +13,7 @@ from lwcgen.targets.avr.isa import BRANCH_REACH, FORMS, POINTER_NAMES, RELATIVE_
 from lwcgen.targets.avr.parts import Part
 
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
-_DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc"}
+_DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc", "sbrs"}
 
 
 class Line(NamedTuple):

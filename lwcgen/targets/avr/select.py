@@ -12,7 +12,7 @@ from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
 from lwcgen.regalloc.code import Role
 from lwcgen.regalloc.order import schedule
-from lwcgen.targets.avr import layers, lookups, shifts
+from lwcgen.targets.avr import clocking, layers, lookups, shifts
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants, Known
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
@@ -224,6 +224,8 @@ class _Selector:
                 return [self._rotate(op.args[0], args[0], op.attribute)]
             case Kind.LINEAR | Kind.PACK:
                 return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
+            case Kind.CLOCK:
+                return [clocking.clock(e, op.attribute, args[0], [byte for (byte,) in args[1:]])]
             case Kind.COLUMNS:
                 return layers.substitute(e, op.attribute, args)
             case Kind.STORE_KEY if self.context.writer:

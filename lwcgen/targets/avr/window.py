@@ -16,17 +16,19 @@ WindowForm = Literal["words", "bytes", "bytes-guarded"]
 """The last spends a little code to store nothing past the last round key."""
 
 
-def copy_key(e: Emitter, key: Sequence[Var], round_keys: Pointer, size: int) -> Var:
+def copy_key(e: Emitter, key: Sequence[Var], round_keys: Pointer, window: Window) -> Var:
     """Gives its count, which ends at -1: just where a count of the rounds must start."""
+    size = window.shape.inputs * window.word_bytes
     source, dest = e.module.pointer(X, Y, Z), e.module.pointer(X, Y, Z)
     byte, count = e.module.variable(), e.module.variable(UPPER)
     e.begin("The key is the first state. Copy it to where the first round keys will be")
     e.assign((*source, *dest), (*key, *round_keys))
+    e.move_pointer(source, size * window.key_reversed)
     e.emit("ldi", (count,), k=size - 1)
     with e.aside(size) as body:
         e.label(top := e.module.unique_name(f"{e.name} copy"))
         e.begin("Copy a byte")
-        e.emit("ld +", (byte, *source), source)
+        e.emit("ld -" if window.key_reversed else "ld +", (byte, *source), source)
         e.emit("st +", dest, (byte, *dest))
         e.emit("subi", (count,), (count,), 1)
         e.emit("brcc", k=size - 1, target=top)
