@@ -7,12 +7,13 @@ from lwcgen.ir.plan import make_plan
 from lwcgen.job import Job
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.key_store import KeyStore
-from lwcgen.modes.emit import emit_key_schedule, emit_mode, emit_sliding_schedule
+from lwcgen.modes.emit import emit_key_copy, emit_key_schedule, emit_mode, emit_sliding_schedule
 from lwcgen.recipe import SCHEDULE, Piece, Recipe
 from lwcgen.regalloc.allocate import allocate
 from lwcgen.targets.avr.emitter import Module, UnsuitableError
 from lwcgen.targets.avr.function import REGISTER_FILES, Body
 from lwcgen.targets.avr.listing import Listing, joined, make_listing
+from lwcgen.targets.avr.lookups import byte_table
 from lwcgen.targets.avr.mirror import MirroredRounds
 from lwcgen.word_level import WordLevel
 
@@ -76,6 +77,7 @@ class Compiler:
             secret_skips=recipe.idioms.secret_skips and job.strategy != "bitsliced",
         )
         module = Module(idioms, names=set() if taken_names is None else taken_names)
+        self._share_lookups(module, piece.parts)
         if len(piece.parts) > 1 and not job.times(piece.parts[0]):
             module.untimed = frozenset({"expand_key"})
         shared = None
@@ -90,6 +92,8 @@ class Compiler:
                 emit_mode(module, job, recipe, part, body, self.words.lanes(recipe.kernel, part))
             elif recipe.schedule_window is None:
                 emit_key_schedule(module, job, self.body(recipe, part))
+            elif self.words.key_is_store:
+                emit_key_copy(module, job)
             elif self.words.window and self.words.store(recipe, part).is_plain:
                 emit_sliding_schedule(module, job, self.words.window, recipe.schedule_window)
             else:
@@ -99,7 +103,16 @@ class Compiler:
     def body(self, recipe: Recipe, part: str) -> Body:
         steps = self.words.steps(recipe, part)
         structure = recipe.schedule_structure if part == SCHEDULE else recipe.structure
-        return Body(steps, make_plan(steps.steps, structure), self.words.store(recipe, part))
+        held = recipe.schedule_held_bytes if part == SCHEDULE else recipe.held_bytes
+        plan, store = make_plan(steps.steps, structure), self.words.store(recipe, part)
+        return Body(steps, plan, store, recipe.key_reading, held)
+
+    def _share_lookups(self, module: Module, parts: Sequence[str]) -> None:
+        """Each table that every recipe needs is held by the first part that does."""
+        owners = {byte_table(sbox): part for sbox, part in self.words.table_owners.items()}
+        names = ("sbox" + f"_{n + 1}" * (n > 0) for n in range(len(owners)))
+        module.lookup_names = dict(zip(owners, names, strict=True))
+        module.borrowed = frozenset(table for table in owners if owners[table] not in parts)
 
     def store_in_ram(self, recipe: Recipe) -> KeyStore | None:
         return self.words.store(recipe, SCHEDULE) if self.job.keys == "ram" else None

@@ -11,7 +11,7 @@ from lwcgen.targets.avr.parts import Part, find_part
 
 Mode = Literal["block", "ecb", "cbc", "ctr"]
 Direction = Literal["encrypt", "decrypt", "both"]
-Keys = Literal["ram", "flash"]
+Keys = Literal["ram", "flash", "on-the-fly"]
 Abi = Literal["c", "bare"]
 Strategy = Literal["auto", "bitsliced"]
 Goal = Literal["speed", "size", "balanced"]
@@ -42,13 +42,16 @@ class Job:
 
     @property
     def blocks(self) -> int:
-        return self.length // self.cipher.block.size
+        """Counting a partial one at the end of a CTR message."""
+        return -(-self.length // self.cipher.block.size)
 
     @property
     def spare_ram(self) -> int:
         """What the part has left for round keys and stack, beside the caller's own buffers."""
         chain = self.cipher.block.size if self.mode in ("cbc", "ctr") else 0
-        return self.part.ram_bytes - max(self.length + chain, self.cipher.key.size)
+        key = self.cipher.key.size
+        data = self.length + chain + key * (self.keys == "on-the-fly")
+        return self.part.ram_bytes - max(data, key)
 
     @property
     def directions(self) -> tuple[str, ...]:
@@ -56,8 +59,8 @@ class Job:
 
     @property
     def scenario(self) -> int | None:
-        asked = (self.mode, None if self.mode == "block" else self.length, self.keys)
-        return next((number for number, meaning in SCENARIOS.items() if meaning == asked), None)
+        asked = (self.mode, self.length, self.keys)
+        return next((n for n in SCENARIOS if _meaning(n, self.cipher) == asked), None)
 
     def times(self, part: str) -> bool:
         """Whether a part's cycles count as speed. A key schedule runs once for many messages,
@@ -95,11 +98,11 @@ def make_job(
     if scenario is not None and scenario not in SCENARIOS:
         nearest = min(SCENARIOS, key=lambda number: abs(number - scenario))
         raise InputError(f"there is no scenario {scenario}. The nearest is {nearest}.")
-    usual_mode, usual_length, usual_keys = SCENARIOS[scenario or 0]
+    usual_mode, usual_length, usual_keys = _meaning(scenario or 0, model)
     chosen_mode = _choose("--mode", mode or usual_mode, get_args(Mode))
-    if chosen_mode == "block":
-        usual_length = model.block.size
-    length = _length(model, part, chosen_mode, usual_length if length is None else length)
+    if length is None and (chosen_mode == "block" or scenario):
+        length = model.block.size if chosen_mode == "block" else usual_length
+    length = _length(model, part, chosen_mode, length)
     chosen_direction = _choose("--direction", direction or "both", get_args(Direction))
     return Job(
         model,
@@ -141,6 +144,13 @@ def make_prefix(job: Job, prefix: str | None) -> str:
     return prefix
 
 
+def _meaning(scenario: int, cipher: Cipher) -> tuple[Mode, int, Keys]:
+    """CBC takes as many whole blocks as fit in the scenario's length."""
+    (mode, length, keys), size = SCENARIOS[scenario], cipher.block.size
+    length = length or size
+    return mode, length if mode == "ctr" else length - length % size, keys
+
+
 def _choose(option: str, value: str, choices: tuple[_Choice, ...]) -> _Choice:
     for choice in choices:
         if choice == value.lower():
@@ -162,7 +172,9 @@ def _length(cipher: Cipher, part: Part, mode: str, length: int | None) -> int:
             f"--length {length} fills the {part.ram_bytes} B of RAM of {part.name}. "
             "Choose a shorter one, or a larger --mcu."
         )
-    if length < size or length % size:
+    if mode == "ctr" and length < 1:
+        raise InputError(f"--length is {length}. Give a number of bytes from 1 up.")
+    if mode != "ctr" and (length < size or length % size):
         nearest = max(size, round(length / size) * size)
         raise InputError(
             f"--length {length} is not a whole number of {size}-byte blocks. "

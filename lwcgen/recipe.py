@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from lwcgen.ir.plan import Structure
 from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.round_keys import KeyReading
 from lwcgen.targets.avr.window import WindowForm
 
 SCHEDULE = "schedule"
@@ -28,6 +29,10 @@ class Recipe:
     schedule_structure: Structure = field(default_factory=Structure)
     schedule_window: WindowForm | None = None
     """The key schedule's state slides along the round-key buffer, and needs few registers."""
+    key_reading: KeyReading = "stepping"
+    held_bytes: int | None = None
+    """If set, state beyond this many bytes waits on the stack between the steps that use it."""
+    schedule_held_bytes: int | None = None
     idioms: Idioms = field(default_factory=Idioms)
     chain_in_registers: bool = False
     """CBC decryption keeps the last ciphertext block in registers, rather than in the IV buffer."""

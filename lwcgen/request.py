@@ -76,6 +76,6 @@ def make_request(
     if key is not None and job.keys != "flash":
         raise InputError(
             "a key is baked in only with --keys flash or --scenario 2. Add one of those, or drop "
-            f"the key and pass it to {request.prefix}_expand_key at run time."
+            "the key and pass it at run time."
         )
     return request, baked_key

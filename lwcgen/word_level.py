@@ -1,10 +1,13 @@
 """The stages before instructions are chosen. Many recipes have them in common, so they are kept."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Literal, NamedTuple
 
+from lwcgen.errors import InputError
+from lwcgen.ir.inline_keys import only_copies, with_keys_inline
 from lwcgen.ir.mirror import shared_by_both
+from lwcgen.ir.operations import Kind
 from lwcgen.ir.reorder import rotating_early, with_operands_first
 from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
@@ -33,9 +36,11 @@ from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
 from lwcgen.kernels.window import find_window
 from lwcgen.modes.emit import independent_blocks
 from lwcgen.recipe import SCHEDULE, Recipe
+from lwcgen.sbox_search.table import SBox
 from lwcgen.targets.avr.emitter import UnsuitableError
+from lwcgen.targets.avr.round_keys import KeyReading
 
-_Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike"] | Grouping
+_Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike", "inline"] | Grouping
 
 
 class _Form(NamedTuple):
@@ -56,10 +61,25 @@ class WordLevel:
             for kernel in kernels_for(job.cipher, self.traces.encrypt)
             if job.strategy != "bitsliced" or not kernel.looks_up
         }
+        if not self.kernels:
+            raise InputError(
+                f"{job.cipher.name} is built with S-box tables only. Drop --strategy bitsliced."
+            )
+        self.table_owners: dict[SBox, str] = {}
+        """The S-boxes that are tables in every recipe, and the first part that needs each."""
+        if all(kernel.has_tables for kernel in self.kernels.values()):
+            for part in (*job.directions, SCHEDULE):
+                owner = job.directions[0] if part == SCHEDULE and job.keys != "ram" else part
+                for op in getattr(self.traces, part).ops:
+                    if op.kind is Kind.CELLS:
+                        self.table_owners.setdefault(op.attribute.sbox, owner)
+        self.key_is_store = only_copies(self.traces.schedule) and job.cipher.key.is_in_order
         self._keyed: dict[_Keys, Keyed] = {"folded": as_modelled(self.traces)}
         plain, alike = (unfolded(self.traces, all_alike) for all_alike in (False, True))
         if job.keys == "ram" and plain and alike:
             self._keyed |= {"unfolded": plain, "unfolded-alike": alike}
+        if job.keys == "on-the-fly" or (job.keys == "ram" and self.key_is_store):
+            self._keyed["inline"] = self._inline()
         self.can_unfold_keys = "unfolded" in self._keyed
         if (job.keys, job.direction) == ("ram", "both") and (back := doubled_back(self.traces)):
             encrypt, decrypt = map(cut_into_steps, self.traces[1:])
@@ -72,6 +92,19 @@ class WordLevel:
         self._store: Callable[[_Form, str], KeyStore] = cache(self._make_store)
         self._steps: Callable[[_Form, str, bool], Steps] = cache(self._make_steps)
         self._mirrored_steps: Callable[[_Form], Steps | None] = cache(self._mirror)
+
+    @cached_property
+    def key_readings(self) -> tuple[KeyReading, ...]:
+        """The ways to get at round keys that this job may gain by."""
+        where = self.job.keys
+        if where == "flash" or any(k.layout or k.grouping for k in self.kernels.values()):
+            return ("stepping",)
+        if self.key_is_store:
+            return ("displaced", "wrapping", "inline")
+        if where == "on-the-fly":
+            return ("inline",)
+        keys = [k for step in cut_into_steps(self.traces.encrypt).steps for k in sorted(step.keys)]
+        return ("stepping",) if keys == sorted(keys) else ("displaced",)
 
     def circuits(self, recipe: Recipe) -> list[Programs]:
         if self.kernels[recipe.kernel].looks_up:
@@ -98,6 +131,8 @@ class WordLevel:
         return 1 if independent_blocks(self.job, direction) % blocks else blocks
 
     def _keys_of(self, recipe: Recipe) -> _Keys:
+        if recipe.key_reading == "inline":
+            return "inline"
         if grouping := self.kernels[recipe.kernel].grouping:
             if grouping not in self._keyed:
                 self._keyed[grouping] = regrouped(self.traces, grouping)
@@ -105,6 +140,16 @@ class WordLevel:
         if recipe.constants_in_keys:
             return "doubled-back" if recipe.mirrored else "folded"
         return "unfolded-alike" if recipe.mirrored else "unfolded"
+
+    def _inline(self) -> Keyed:
+        job, schedule = self.job, self.traces.schedule
+        inline = {d: with_keys_inline(getattr(self.traces, d), schedule) for d in job.directions}
+        traces = {direction: trace for direction, trace in inline.items() if trace}
+        if len(traces) < len(inline) or any(k.layout or k.grouping for k in self.kernels.values()):
+            raise InputError(
+                f"--keys on-the-fly is not supported yet for {job.cipher.name}. Use --keys ram."
+            )
+        return as_modelled(self.traces._replace(**traces))
 
     def _form(self, recipe: Recipe) -> _Form:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
@@ -132,6 +177,8 @@ class WordLevel:
     def _key_masks(
         self, overlap: int, leader: Trace | None, trace: Trace, programs: Programs
     ) -> KeyMasks:
+        if self.key_is_store:
+            return {}
         masks = key_masks_for(leader or trace, programs)
         return masks_keeping(self.overlaps[overlap - 1], masks) if overlap else masks
 

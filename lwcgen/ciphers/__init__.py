@@ -5,20 +5,43 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from lwcgen.ciphers import katan, led, prince, rectangle, simon, speck
+from lwcgen.ciphers import (
+    aes,
+    clefia,
+    katan,
+    lea,
+    led,
+    noekeon,
+    present,
+    prince,
+    rectangle,
+    roadrunner,
+    simon,
+    sparx,
+    speck,
+)
 from lwcgen.errors import unknown_choice
 from lwcgen.ir.cipher import Cipher
 
+_FAMILIES = (
+    *(prince, led, rectangle, simon, speck, lea, present, katan),
+    *(aes, clefia, noekeon, roadrunner, sparx),
+)
 CIPHERS: dict[str, Cipher] = {
-    cipher.name: cipher
-    for family in (prince, led, rectangle, simon, speck, katan)
-    for cipher in family.VARIANTS
+    cipher.name: cipher for family in _FAMILIES for cipher in family.VARIANTS
 }
 _MAIN_VARIANTS = {
+    "aes": "aes-128",
+    "clefia": "clefia-128",
     "katan": "katan-64",
+    "lea": "lea-128",
     "led": "led-128",
+    "noekeon": "noekeon-direct",
+    "present": "present-128",
     "rectangle": "rectangle-128",
+    "roadrunner": "roadrunner-128",
     "simon": "simon-64-128",
+    "sparx": "sparx-64-128",
     "speck": "speck-64-128",
 }
 

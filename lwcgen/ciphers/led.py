@@ -111,6 +111,7 @@ VARIANTS = tuple(
         led.encrypt,
         led.decrypt,
         "Cells go row by row, from the high nibble of byte 0, in the block and the key alike.",
+        "no attack on all rounds with one key",
     )
     for led in (Led(key_words=1, steps=8), Led(key_words=2, steps=12))
 )

@@ -112,5 +112,6 @@ VARIANTS = (
         encrypt,
         decrypt,
         "The block is one big-endian 64-bit word. The key is k0, then k1, each big-endian.",
+        "claims 127 - d bits against 2^d known blocks; no related keys",
     ),
 )

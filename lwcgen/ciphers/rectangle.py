@@ -84,6 +84,7 @@ VARIANTS = tuple(
         encrypt,
         decrypt,
         f"Rows are little-endian, row 0 first: 16 bits in the block, {key.word_bits} in the key.",
+        "best attack known to its designers: 18 of 25 rounds",
     )
     for key, update in ((Format(5, 16, "little"), update_80), (Format(4, 32, "little"), update_128))
 )

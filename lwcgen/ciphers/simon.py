@@ -75,6 +75,7 @@ VARIANTS = tuple(
         simon.encrypt,
         simon.decrypt,
         "Words are little-endian. The block is y, then x; the key is k0, k1 and so on.",
+        "no attack on all rounds",
     )
     for simon in SIZES
 )

@@ -70,6 +70,7 @@ VARIANTS = tuple(
         speck.encrypt,
         speck.decrypt,
         "Words are little-endian. The block is y, then x; the key is k0, l0, l1 and so on.",
+        "no attack on all rounds",
     )
     for speck in SIZES
 )

@@ -14,8 +14,6 @@ from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.emitter import UnsuitableError
 from lwcgen.targets.avr.estimate import Estimate, estimate
 
-ROOMY_REGISTERS = 29
-"""With more than these in use at once, colouring adds copies, or fails."""
 _MOST_STEPS_OF_CODE = 80
 
 
@@ -25,6 +23,7 @@ class Bound(NamedTuple):
     shares_code: bool
     """Whether the parts are smaller together than apart."""
     has_lookups: bool
+    """Whether it holds tables that another piece would have to repeat."""
     fingerprint: Hashable
     """Equal for pieces with the same code."""
 
@@ -65,7 +64,7 @@ class Bounds:
             cost,
             max(each.registers for each in estimates),
             recipe.mirrored or len(sizes) < sum(len(each.sizes) for each in estimates),
-            any(isinstance(name, bytes) for name in sizes),
+            any(isinstance(name, bytes) for name in sizes) and not self.compiler.words.table_owners,
             tuple(each.fingerprint for each in estimates),
         )
 

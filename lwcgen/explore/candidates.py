@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from lwcgen.compiler import Compiler
-from lwcgen.explore.bounds import ROOMY_REGISTERS, Bound, Bounds
+from lwcgen.explore.bounds import Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
-from lwcgen.explore.space import as_seen_by, schedules, sharing_its_code
+from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, schedules, sharing_its_code
 from lwcgen.explore.walk import promising_recipes
 from lwcgen.recipe import SCHEDULE, Piece, Recipe
 

@@ -10,6 +10,7 @@ from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.round_keys import KeyReading
 from lwcgen.targets.avr.window import WindowForm
 
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
@@ -19,6 +20,7 @@ _FINE_UNROLLING_BYTES = 2400
 _SCHEDULE_STRUCTURES = (
     Structure(),
     Structure(leftover="after"),
+    Structure(inner_unroll=FULLY),
     Structure(2),
     Structure(2, leftover="after"),
     Structure(3),
@@ -26,6 +28,10 @@ _SCHEDULE_STRUCTURES = (
     Structure(FULLY),
 )
 _PARKED = (0, 2, 5)
+ROOMY_REGISTERS = 29
+"""With more than these in use at once, colouring adds copies, or fails."""
+_ROOMY_STATE = 20
+_HELD_BYTES = (8, 12, 16)
 _LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR, Kind.CLOCK}
 
 
@@ -53,19 +59,30 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
                 bare = replace(mirrored, constants_in_keys=False)
                 names = _callable_steps(compiler, bare)
                 yield replace(bare, structure=Structure(call_steps=frozenset(names)))
-        for recipe in recipes:
-            yield recipe
-            sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
-            yield replace(recipe, parked=_PARKED[-1], idioms=sparing)
+        if words.key_is_store:
+            recipes.append(replace(small, structure=Structure(call_repeats=True)))
+            names = _callable_steps(compiler, replace(small, key_reading=words.key_readings[0]))
+            recipes.append(replace(small, structure=Structure(call_steps=frozenset(names))))
+        for recipe, reading in product(recipes, words.key_readings):
+            if reading == "inline" and words.kernels[name].blocks > 1:
+                continue
+            for held in _held_bytes(compiler, reading):
+                recipe = replace(recipe, key_reading=reading, held_bytes=held)
+                yield recipe
+                sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
+                yield replace(recipe, parked=_PARKED[-1], idioms=sparing)
 
 
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     job, words, structure = compiler.job, compiler.words, recipe.structure
     used = frozenset().union(*_kinds_by_step(compiler, recipe).values())
     layers = _callable_steps(compiler, recipe)
+    is_crowded = job.mode != "block" or job.cipher.block.size > 8 or recipe.key_reading == "inline"
     structures = _vary(
         structure,
         inner_unroll=(1, 2, FULLY),
+        call_repeats=(False, True) if words.key_is_store else (),
+        nesting=(2, Structure.nesting),
         call_rounds=("none", "repeated", "all") if layers else (),
         call_steps=[structure.call_steps ^ {name} for name in layers],
     )
@@ -84,7 +101,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         constants_in_keys=(True, False) if words.can_unfold_keys else (),
         rotates_early=(False, True) if Kind.ADD in used and job.part.has_mul else (),
         chain_in_registers=(False, True) if job.mode == "cbc" else (),
-        parked=_PARKED if job.mode != "block" or job.cipher.block.size > 8 else (0,),
+        parked=_PARKED if is_crowded else (0,),
     )
     if job.mode == "cbc":
         yield replace(recipe, chain_in_registers=True, parked=max(recipe.parked, _PARKED[1]))
@@ -113,7 +130,10 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     """The ways to fill the key store of `recipe`."""
     recipe = as_seen_by(recipe, SCHEDULE)
     kinds = {op.kind for op in compiler.words.traces.schedule.ops}
-    either = (True, False)
+    if compiler.words.key_is_store:
+        yield replace(recipe, schedule_window="bytes")
+    is_wide = compiler.job.cipher.key.size > _ROOMY_STATE and not compiler.words.window
+    either, helds = (True, False), (None, *_HELD_BYTES * is_wide)
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
@@ -121,8 +141,10 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         either if compiler.words.kernels[recipe.kernel].layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
-        for structure in _SCHEDULE_STRUCTURES[: None if hold else 2]:
-            yield replace(recipe, idioms=idioms, schedule_structure=structure)
+        for structure, held in product(_SCHEDULE_STRUCTURES[: None if hold else 3], helds):
+            if held is None or structure.unroll == 1:
+                varied = replace(recipe, idioms=idioms, schedule_structure=structure)
+                yield replace(varied, schedule_held_bytes=held)
         for form in get_args(WindowForm) if compiler.words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 
@@ -138,9 +160,19 @@ def as_seen_by(recipe: Recipe, part: str) -> Recipe:
     """The recipe less the choices that cannot change one part's code."""
     if part == SCHEDULE:
         plain = replace(recipe, structure=Structure(), rotates_early=False)
+        plain = replace(plain, key_reading="stepping", held_bytes=None)
         return replace(plain, chain_in_registers=False, parked=0)
     chained = recipe.chain_in_registers and part == "decrypt"
     return replace(recipe, schedule_structure=Structure(), chain_in_registers=chained)
+
+
+def _held_bytes(compiler: Compiler, reading: KeyReading) -> tuple[int | None, ...]:
+    """How much of the rounds' state to keep in registers. None is all of it."""
+    cipher = compiler.job.cipher
+    size = cipher.block.size + cipher.key.size
+    if reading != "inline" or size <= _ROOMY_STATE:
+        return (None,)
+    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[1:])
 
 
 def _kinds_by_step(compiler: Compiler, recipe: Recipe) -> dict[str, frozenset[Kind]]:
@@ -150,6 +182,8 @@ def _kinds_by_step(compiler: Compiler, recipe: Recipe) -> dict[str, frozenset[Ki
 
 def _callable_steps(compiler: Compiler, recipe: Recipe) -> list[str]:
     worth_a_call = _LAYERS | {Kind.KEY} if recipe.mirrored else _LAYERS
+    if compiler.words.key_is_store:
+        worth_a_call = worth_a_call | {Kind.KEY, Kind.ROTATE}
     return [
         name for name, kinds in _kinds_by_step(compiler, recipe).items() if kinds & worth_a_call
     ]

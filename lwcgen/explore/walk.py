@@ -2,9 +2,16 @@
 
 from collections import Counter
 
-from lwcgen.explore.bounds import ROOMY_REGISTERS, Bounds
+from lwcgen.explore.bounds import Bounds
 from lwcgen.explore.cost import covers
-from lwcgen.explore.space import growths, neighbours, other_leftovers, refinements, starting_points
+from lwcgen.explore.space import (
+    ROOMY_REGISTERS,
+    growths,
+    neighbours,
+    other_leftovers,
+    refinements,
+    starting_points,
+)
 from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.

@@ -45,6 +45,11 @@ class Format:
     def size(self) -> int:
         return self.words * self.word_bits // 8
 
+    @property
+    def is_in_order(self) -> bool:
+        """Whether each word's least significant byte comes first."""
+        return self.byte_order == "little" or self.word_bits == 8
+
     def parse(self, data: bytes) -> list[int]:
         step = self.word_bits // 8
         return [

@@ -27,6 +27,10 @@ class Structure:
     constants too. With the last, the caller loads keys and constants and passes them in."""
     call_steps: frozenset[str] = frozenset()
     """Steps that become subroutines, by name."""
+    call_repeats: bool = False
+    """Steps that come up several times in a turn of a loop become a subroutine."""
+    nesting: int = 4
+    """Loops within more loops than this, themselves included, are unrolled."""
 
 
 @dataclass(eq=False)
@@ -73,6 +77,18 @@ def runs_in(nodes: Sequence[Node]) -> list[Run]:
         else:
             runs += runs_in(node.head + node.tail if isinstance(node, Loop) else node.body)
     return runs
+
+
+def steps_run(nodes: Sequence[Node]) -> int:
+    """How many steps the nodes execute."""
+    return sum(
+        node.length
+        if isinstance(node, Run)
+        else node.turns * steps_run(node.head) + (node.turns - 1) * steps_run(node.tail)
+        if isinstance(node, Loop)
+        else steps_run(node.body)
+        for node in nodes
+    )
 
 
 def static_length(nodes: Sequence[Node]) -> int:
@@ -124,27 +140,33 @@ class _Planner:
                 main.append(self._call(stretch))
             else:
                 main += stretch
-        return self._roll(tuple(main), self.structure.unroll)
+        return self._roll(tuple(main), self.structure.unroll, 1)
 
     def _call(self, body: _Tokens) -> int:
         if body not in self.token_of_body:
             token = self.token_of_body[body] = -1 - len(self.token_of_body)
-            self.subroutines[token] = Subroutine(self._roll(body, self.structure.inner_unroll))
+            self.subroutines[token] = Subroutine(self._roll(body, self.structure.inner_unroll, 2))
         return self.token_of_body[body]
 
-    def _roll(self, tokens: _Tokens, unroll: int) -> list[Node]:
-        repetition = _longest_repetition(tokens)
+    def _roll(self, tokens: _Tokens, unroll: int, depth: int) -> list[Node]:
+        is_a_few_calls = self.structure.call_repeats and depth > 1 and min(tokens, default=0) < 0
+        can_loop = depth <= self.structure.nesting and not is_a_few_calls
+        repetition = _longest_repetition(tokens) if can_loop else None
         if repetition is None:
             return _merged([self.subroutines[t] if t < 0 else Run(1) for t in tokens])
         start, end, period = repetition
-        before, after = self._roll(tokens[:start], unroll), self._roll(tokens[end:], unroll)
-        return _merged(before + self._loop(tokens[start:end], period, unroll) + after)
+        before, after = (self._roll(part, unroll, depth) for part in (tokens[:start], tokens[end:]))
+        return _merged(before + self._loop(tokens[start:end], period, unroll, depth) + after)
 
-    def _loop(self, tokens: _Tokens, period: int, unroll: int) -> list[Node]:
+    def _turn(self, tokens: _Tokens, depth: int) -> list[Node]:
+        if self.structure.call_repeats and depth == 1 and (repeat := _best_repeat(tokens)):
+            tokens = _replaced(tokens, repeat, self._call(repeat))
+        return self._roll(tokens, self.structure.inner_unroll, depth + 1)
+
+    def _loop(self, tokens: _Tokens, period: int, unroll: int, depth: int) -> list[Node]:
         def straight(part: _Tokens) -> list[Node]:
             turns = (part[i : i + period] for i in range(0, len(part), period))
-            inner = self.structure.inner_unroll
-            return _merged([node for turn in turns for node in self._roll(turn, inner)])
+            return _merged([node for turn in turns for node in self._turn(turn, depth)])
 
         size = period * unroll or len(tokens)
         turns, left = divmod(len(tokens), size)
@@ -176,6 +198,25 @@ def _longest_repetition(tokens: _Tokens) -> _Repetition | None:
             if matched >= period and matched > most_saved:
                 best, most_saved = _Repetition(i + 1 - matched - period, i + 1, period), matched
     return best
+
+
+@lru_cache(maxsize=256)
+def _best_repeat(tokens: _Tokens) -> _Tokens:
+    """The run of steps that a subroutine would shorten `tokens` most by, or none."""
+    lengths = range(2, len(tokens) // 2 + 1)
+    runs = dict.fromkeys(tokens[i : i + n] for n in lengths for i in range(len(tokens) - n + 1))
+    left = {run: len(run) + len(_replaced(tokens, run, 0)) for run in runs}
+    best = min(left, key=left.__getitem__, default=())
+    return best if best and left[best] <= len(tokens) else ()
+
+
+def _replaced(tokens: _Tokens, run: _Tokens, token: int) -> _Tokens:
+    shorter, position = [], 0
+    while position < len(tokens):
+        matches = tokens[position : position + len(run)] == run
+        shorter.append(token if matches else tokens[position])
+        position += len(run) if matches else 1
+    return tuple(shorter)
 
 
 def _merged(nodes: list[Node]) -> list[Node]:

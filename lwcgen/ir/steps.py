@@ -1,5 +1,6 @@
 """Cuts a trace into steps. Steps of equal shape can be run by the same code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +25,10 @@ class Shape:
     def kinds(self) -> frozenset[Kind]:
         return frozenset(op.kind for op in self.ops)
 
+    @cached_property
+    def used(self) -> frozenset[int]:
+        return frozenset(value for op in self.ops for value in op.args)
+
     def __hash__(self) -> int:
         return hash(self.kinds)  # Hashing the operations would hash whole matrices.
 
@@ -43,7 +48,22 @@ class Steps(NamedTuple):
     steps: tuple[Step, ...]
 
 
+class Cut(NamedTuple):
+    """A step in the values of its trace."""
+
+    name: str
+    inputs: tuple[int, ...]
+    ops: list[Op]
+    outputs: tuple[int, ...]
+
+
 def cut_into_steps(trace: Trace) -> Steps:
+    cuts, shapes = cuts_of(trace), dict[Shape, Shape]()
+    steps = tuple(_step(trace, shapes, *cut) for cut in cuts)
+    return Steps(tuple(map(trace.inputs.index, cuts[0].inputs)), steps)
+
+
+def cuts_of(trace: Trace) -> list[Cut]:
     last_use = _last_uses(trace)
     # Values cross a cut oldest first, and a loop's state counts as made at its mark.
     alive = dict.fromkeys(trace.inputs)
@@ -63,10 +83,23 @@ def cut_into_steps(trace: Trace) -> Steps:
         alive.update(dict.fromkeys(op.results))
 
     # The key schedule has no outputs. Handing on its state lets its last step match the others.
-    outputs = [inputs for _, inputs, _ in cuts[1:]] + [trace.outputs or cuts[-1][1]]
-    shapes: dict[Shape, Shape] = {}
-    steps = tuple(_step(trace, shapes, *cut, out) for cut, out in zip(cuts, outputs, strict=True))
-    return Steps(tuple(map(trace.inputs.index, cuts[0][1])), steps)
+    final = tuple(value for value in alive if last_use.get(value) == len(trace.ops))
+    last = trace.outputs or (final if at_cut else cuts[-1][1])
+    outputs = [inputs for _, inputs, _ in cuts[1:]] + [last]
+    return [Cut(*cut, out) for cut, out in zip(cuts, outputs, strict=True)]
+
+
+def follow(steps: Sequence[Step], moments: range, word: int) -> tuple[list[int], int | None]:
+    """When a word of the state is used, and its place after these steps, if they hand it on."""
+    uses = []
+    for moment in moments:
+        shape = steps[moment].shape
+        if word in shape.used:
+            uses.append(moment)
+        if word not in shape.outputs:
+            return uses, None
+        word = shape.outputs.index(word)
+    return uses, word
 
 
 def _last_uses(trace: Trace) -> dict[int, int]:

@@ -114,6 +114,11 @@ class Builder(ABC):
         """Begins a step: a comment in the assembly, and a place where code may be cut."""
         self.apply(Kind.STEP, (), (), name)
 
+    def in_order(self, *state: Word) -> Words:
+        """Hands words to the next step in this order, so that steps which do the same match."""
+        self.apply(Kind.AGAIN, state, ())
+        return state
+
     def repeat(self, count: int, state: Sequence[Word], body: Callable[..., Words]) -> Words:
         """Runs `state = body(i, *state)` for i from 0. The recipe decides on unrolling."""
         self.apply(Kind.ENTER, state, ())

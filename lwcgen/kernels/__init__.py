@@ -4,9 +4,9 @@ from lwcgen import ciphers
 from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.trace import Trace
-from lwcgen.kernels import led, prince, rectangle
+from lwcgen.kernels import led, present, prince, rectangle
 from lwcgen.kernels.clocking import clocking_kernels
-from lwcgen.kernels.kernel import MODEL, MODEL_TWICE, Kernel, sliced
+from lwcgen.kernels.kernel import MODEL, MODEL_BY_TABLE, MODEL_TWICE, Kernel, sliced
 from lwcgen.kernels.layout import Layout
 
 _KERNELS = {
@@ -14,6 +14,7 @@ _KERNELS = {
     for variants, kernels in (
         (ciphers.prince.VARIANTS, prince.KERNELS),
         (ciphers.led.VARIANTS, led.KERNELS),
+        (ciphers.present.VARIANTS, present.KERNELS),
         (ciphers.rectangle.VARIANTS, rectangle.KERNELS),
     )
     for cipher in variants
@@ -33,5 +34,7 @@ def kernels_for(cipher: Cipher, rounds: Trace) -> tuple[Kernel, ...]:
     if cells is None:
         return (MODEL, MODEL_TWICE)
     cell_bits = cells.attribute.sbox.inputs
+    if cell_bits == 8:
+        return (MODEL_BY_TABLE,)
     layout = Layout(1, cipher.block.word_bits, cell_bits, lambda _, cell: divmod(cell, 8))
     return (sliced(MODEL.name, "the model's cells in bit planes, with no kernel", layout),)

@@ -23,14 +23,17 @@ class Kernel:
     """None keeps the model's words as they are, one set for each block."""
     fuses_linear_steps: bool = False
     grouping: Grouping | None = None
+    has_tables: bool = False
+    """With no layout: the model substitutes whole bytes."""
 
     @property
     def looks_up(self) -> bool:
         """Whether its S-boxes are tables, which secrets then index."""
-        return bool(self.layout and self.layout.keeps_cells)
+        return self.has_tables or bool(self.layout and self.layout.keeps_cells)
 
 
 MODEL = Kernel("model", "the model's own words, with no kernel")
+MODEL_BY_TABLE = Kernel("model", "the model's own bytes, with S-box tables", has_tables=True)
 MODEL_TWICE = Kernel(
     "side-by-side", "the model's own words, for two blocks that share key loads", 2
 )

@@ -10,7 +10,7 @@ from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.emitter import Module, Var
 from lwcgen.targets.avr.function import Body, Function
-from lwcgen.targets.avr.loops import counted
+from lwcgen.targets.avr.loops import counted, emit_loop
 from lwcgen.targets.avr.shifts import add_small
 from lwcgen.targets.avr.window import WindowForm
 
@@ -19,11 +19,12 @@ _Block = list[Var]
 
 def independent_blocks(job: Job, direction: str) -> int:
     """How many blocks could run side by side."""
-    return 1 if (job.mode, direction) == ("cbc", "encrypt") else job.blocks
+    is_chained = (job.mode, direction) == ("cbc", "encrypt")
+    return 1 if is_chained or job.length % job.cipher.block.size else job.blocks
 
 
 def emit_key_schedule(module: Module, job: Job, body: Body) -> None:
-    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function = Function(module, "expand_key", 2, job.abi == "c", body.looks_up)
     function.keys_in_ram(0)
     function.run_schedule(body, job.cipher.key, function.buffer(1))
     function.finish()
@@ -35,16 +36,22 @@ def emit_sliding_schedule(module: Module, job: Job, window: Window, form: Window
     function.finish()
 
 
+def emit_key_copy(module: Module, job: Job) -> None:
+    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function.copy_key(job.cipher.key.size)
+    function.finish()
+
+
 def emit_mode(
     module: Module, job: Job, recipe: Recipe, direction: str, body: Body, lanes: int
 ) -> None:
     """`body` runs `lanes` blocks side by side."""
     buffers = 2 if job.mode in ("cbc", "ctr") else 1
-    in_ram = job.keys == "ram"
+    in_ram = job.keys != "flash"
     name = job.function(direction)
     function = Function(module, name, buffers + in_ram, job.abi == "c", body.looks_up)
     if in_ram:
-        function.keys_in_ram(buffers)
+        function.keys_in_ram(buffers, body.key_reading)
     mode = _Mode(function, job, recipe, body, lanes)
     emitters: dict[str, Callable[..., None]] = {
         "ctr": mode.ctr,
@@ -101,37 +108,61 @@ class _Mode:
             self._store("The last ciphertext block is the next IV", iv, [chain])
 
     def ctr(self, data: Buffer, counter: Buffer) -> None:
+        e, turns = self.function.e, self.job.blocks
+        partial = self.job.length % self.job.cipher.block.size
+        if not partial or turns == 1:
+            with self._each_turn(data) as count:
+                resting = (*counter.address, *count) if count else ()
+                self._add(
+                    data, self._keystream(counter, *resting, *data.address)[: partial or None]
+                )
+            return
+        with e.aside(turns) as head:
+            e.label(e.module.unique_name(f"{e.name} block"))
+            keystream = self._keystream(counter, *counter.address, *data.address)
+            self._add(data, keystream[:partial])
+        with e.aside(turns - 1) as tail:
+            e.label(e.module.unique_name(f"{e.name} rest of block"))
+            self._add(data, keystream[partial:])
+        emit_loop(e, turns, head, tail)
+
+    def _keystream(self, counter: Buffer, *resting: Var) -> list[Var]:
         e, size = self.function.e, self.job.cipher.block.size
         counting = range(size - 1, size - 1 - self.job.counter_bytes, -1)
-        with self._each_turn(data) as count:
-            e.begin("Load the counter block")
-            first = [counter.load(i) for i in range(size)]
-            e.begin("Store the counter that comes next")
-            value, sums = [], add_small(e, [first[i] for i in counting], self.lanes)
-            for i, byte in zip(counting, sums, strict=True):
-                counter.store(i, byte)
-                value.append(byte)
-            counter.close()
-            e.begin("Make the counter blocks in between")
-            blocks = [first]
-            for _ in range(self.lanes - 1):
-                value = list(add_small(e, value, -1))
-                blocks.insert(1, first[: size - len(value)] + value[::-1])
-            resting = (*counter.address, *count) if count else ()
-            keystream = self._cipher(blocks, *resting, *data.address)
-            e.begin("Add the keystream to the data")
-            for i, byte in enumerate(byte for block in keystream for byte in block):
-                data.store_next(e.op("eor", byte, data.load(i)))
-            data.close()
+        e.begin("Load the counter block")
+        first = [counter.load(i) for i in range(size)]
+        e.begin("Store the counter that comes next")
+        value, sums = [], add_small(e, [first[i] for i in counting], self.lanes)
+        for i, byte in zip(counting, sums, strict=True):
+            counter.store(i, byte)
+            value.append(byte)
+        counter.close()
+        e.begin("Make the counter blocks in between")
+        blocks = [first]
+        for _ in range(self.lanes - 1):
+            value = list(add_small(e, value, -1))
+            blocks.insert(1, first[: size - len(value)] + value[::-1])
+        return [byte for block in self._cipher(blocks, *resting) for byte in block]
+
+    def _add(self, data: Buffer, keystream: Sequence[Var]) -> None:
+        e = self.function.e
+        e.begin("Add the keystream to the data")
+        for i, byte in enumerate(keystream):
+            data.store_next(e.op("eor", byte, data.load(i)))
+        data.close()
 
     def _each_turn(self, data: Buffer) -> AbstractContextManager[Sequence[Var]]:
         watched = (data.address[0], self.lanes * self.job.cipher.block.size)
         return counted(self.function.e, self.job.blocks // self.lanes, "block", "blocks", watched)
 
     def _cipher(self, blocks: Sequence[_Block], *resting: Var) -> list[_Block]:
-        with self.function.e.parked(resting[: self.recipe.parked]):
-            in_ram = self.job.keys == "ram"
-            return self.function.run_cipher(self.body, self.job.cipher.block, blocks, in_ram)
+        function = self.function
+        # The rounds load the key as they start, so its address is saved but stays where it is.
+        is_reused = self.recipe.parked > 0 and self.job.blocks > self.lanes
+        with function.e.parked(
+            [*resting[: self.recipe.parked], *(function.key_address if is_reused else ())]
+        ):
+            return function.run_cipher(self.body, self.job.cipher, blocks, self.job.keys != "flash")
 
     def _load(self, comment: str, buffer: Buffer, count: int = 1) -> list[_Block]:
         size = self.job.cipher.block.size

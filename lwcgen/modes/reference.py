@@ -12,7 +12,7 @@ def run_mode(
     result = b""
     for block in (data[i : i + size] for i in range(0, len(data), size)):
         if job.mode == "ctr":
-            result += _xor(block, cipher.encrypt(chain))
+            result += _xor(block, cipher.encrypt(chain)[: len(block)])
             nonce, count = chain[: -job.counter_bytes], chain[-job.counter_bytes :]
             following = (int.from_bytes(count, "big") + 1) % 256**job.counter_bytes
             chain = nonce + following.to_bytes(job.counter_bytes, "big")

@@ -12,8 +12,8 @@ class FunctionInterface(NamedTuple):
 
 def title_of(job: Job) -> str:
     what = "one block" if job.mode == "block" else f"{job.mode.upper()} on {job.length} bytes"
-    where = "RAM" if job.keys == "ram" else "flash"
-    return f"{job.cipher.title}, {what}, round keys in {where}, for {job.part.name}"
+    where = {"ram": "in RAM", "flash": "in flash", "on-the-fly": "made on the fly"}[job.keys]
+    return f"{job.cipher.title}, {what}, round keys {where}, for {job.part.name}"
 
 
 def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
@@ -32,8 +32,8 @@ def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
         "ctr": ["data", "counter"],
     }
     parameters = [f"uint8_t *{name}" for name in buffers[job.mode]]
-    if job.keys == "ram":
-        parameters.append("const uint8_t *round_keys")
+    if job.keys != "flash":
+        parameters.append(f"const uint8_t *{'round_keys' if job.keys == 'ram' else 'key'}")
     for direction in job.directions:
         name = job.function(direction)
         prototype = f"void {prefix}_{name}({', '.join(parameters)})"

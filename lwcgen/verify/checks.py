@@ -67,11 +67,11 @@ class Checker:
             for direction in job.directions:
                 given, expected = answer[1:] if direction == "encrypt" else answer[:0:-1]
                 first, chain = (bytes(size), given) if job.mode == "ctr" else (given, bytes(size))
-                data = first + self._random.randbytes(job.length - size)
+                data = (first + self._random.randbytes(max(job.length - size, 0)))[: job.length]
                 result = self._check_call(
                     "known-answer", machine, reference, direction, data, chain
                 )
-                if result[:size] != expected:
+                if result[:size] != expected[: job.length]:
                     raise CheckFailedError("known-answer", job.cipher.name, "has a wrong model")
             self.tally.known_answers += 1
 
@@ -119,13 +119,15 @@ class Checker:
         arguments = [_Argument("data", data, result)]
         if job.mode in ("cbc", "ctr"):
             arguments.append(_Argument("IV" if job.mode == "cbc" else "counter", chain, next_chain))
+        key = _Argument("key", reference.key, reference.key, writable=False)
+        if job.keys == "on-the-fly":
+            arguments.append(key)
         if self.compiled.store:
             stored = self.compiled.store.contents(reference.round_keys)
             arguments.append(_Argument("round keys", stored, stored, writable=False))
             if direction == job.directions[0]:
                 room = self._random.randbytes(self.compiled.round_key_bytes)
                 buffer = _Argument("round keys", room, stored)
-                key = _Argument("key", reference.key, reference.key, writable=False)
                 self._call(check, machine, "expand_key", [buffer, key])
         self._call(check, machine, job.function(direction), arguments)
         return result

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lwcgen.errors import VerificationError
-from lwcgen.targets.avr.isa import POINTER_NAMES, TIMING
+from lwcgen.targets.avr.isa import POINTER_NAMES, STACK_POINTER, TIMING
 from lwcgen.targets.avr.parts import Part
 from lwcgen.verify.machine import READ, WRITTEN, Call, Fault, Outcome
 
@@ -168,8 +168,11 @@ class _Run:
                 r[a] = r[b] if name == "mov" else b
             case "movw":
                 r[a : a + 2] = r[b : b + 2]
-            case "cpi":
-                self.carry, self.zero = r[a] < b, r[a] == b
+            case "cp" | "cpi":
+                other = r[b] if name == "cp" else b
+                self.carry, self.zero = r[a] < other, r[a] == other
+            case "in":
+                r[a] = self.sp >> 8 * STACK_POINTER.index(b) & 0xFF
             case "swap":
                 r[a] = (r[a] << 4 | r[a] >> 4) & 0xFF
             case "bst":

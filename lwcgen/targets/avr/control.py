@@ -1,20 +1,25 @@
 """Lowers a plan's loops and subroutines. State crosses each edge and call by a parallel copy."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 
-from lwcgen.ir.plan import Loop, Node, Run, runs_in
+from lwcgen.ir.plan import Loop, Node, Run, runs_in, steps_run
 from lwcgen.ir.plan import Subroutine as PlannedSubroutine
-from lwcgen.ir.steps import Step
+from lwcgen.ir.steps import Step, follow
 from lwcgen.targets.avr.emitter import Emitter, Var
 from lwcgen.targets.avr.loops import emit_loop
-from lwcgen.targets.avr.select import Context, Held, State, registers_for, select_run
+from lwcgen.targets.avr.select import Context, select_run
+from lwcgen.targets.avr.state import Held, InMemory, State, registers_for
 from lwcgen.targets.avr.subroutines import Subroutine, call, finish_subroutine
 
 
 class PlanLowering:
-    def __init__(self, context: Context) -> None:
+    def __init__(
+        self, context: Context, made: dict[PlannedSubroutine, Subroutine] | None = None
+    ) -> None:
         self.context = context
-        self._subroutines: dict[PlannedSubroutine, Subroutine] = {}
+        self._subroutines = {} if made is None else made
 
     def lower(self, e: Emitter, nodes: Sequence[Node], state: State) -> State:
         for node in nodes:
@@ -27,32 +32,40 @@ class PlanLowering:
         return state
 
     def _loop(self, e: Emitter, loop: Loop, state: State) -> State:
-        passed_on = self._passed_on(loop.head + loop.tail, len(state))
-        changing = [word for word in range(len(state)) if word not in passed_on]
-
-        def changing_bytes(of: State) -> list[Var]:
-            return registers_for(e, [byte for word in changing for byte in of[word]])
-
+        frame, nodes = self.context.frame, loop.head + loop.tail
+        first = runs_in(nodes)[0].starts[0]
+        turn = range(first, first + steps_run(nodes))
+        changing = self._changing(nodes, turn, state)
         e.begin("Set up the loop")
-        carried = e.copies(changing_bytes(state))
-        state = [*state]
+        homes = frame.homes(state, changing, turn) if frame else {}
+        in_registers = [word for word in changing if word not in homes]
+
+        def go_home(of: State) -> tuple[State, list[Var]]:
+            """Gives the bytes that belong in registers, too."""
+            of = frame.go_home(of, homes) if frame else of
+            return [*of], registers_for([byte for word in in_registers for byte in of[word]])
+
+        def go_round(of: State) -> None:
+            e.begin("Put the state back where the loop expects it")
+            e.assign(carried, go_home(of)[1])
+
+        state, initial = go_home(state)
+        carried = e.copies(initial)
         fresh = iter(carried)
-        for word in changing:
+        for word in in_registers:
             state[word] = [next(fresh) for _ in state[word]]
         top = e.module.unique_name(f"{e.name} round")
         entrance = e.module.unique_name(f"{e.name} first round") if loop.tail else top
-        with e.aside(loop.turns) as head:
-            e.label(entrance, state=carried)
-            after_head = self.lower(e, loop.head, state)
-            if not loop.tail:
-                e.begin("Put the state back where the loop expects it")
-                e.assign(carried, changing_bytes(after_head))
-        with e.aside(loop.turns - 1) as tail:
-            if loop.tail:
-                e.label(top)
-                after_tail = self.lower(e, loop.tail, after_head)
-                e.begin("Put the state back where the loop expects it")
-                e.assign(carried, changing_bytes(after_tail))
+        with frame.turn(turn.stop, homes) if frame else nullcontext():
+            with e.aside(loop.turns) as head:
+                e.label(entrance, state=carried)
+                after_head = self.lower(e, loop.head, state)
+                if not loop.tail:
+                    go_round(after_head)
+            with e.aside(loop.turns - 1) as tail:
+                if loop.tail:
+                    e.label(top)
+                    go_round(self.lower(e, loop.tail, after_head))
         runs_once = len(loop.tests) == loop.turns
         ending = self.context.constants.ending(loop.tests) if runs_once else None
         emit_loop(e, loop.turns, head, tail, ending, self.context.cursors)
@@ -65,27 +78,33 @@ class PlanLowering:
             name = e.module.unique_name(_routine_name(names))
             sub = Emitter(e.module, name, repeated=True)
             parameters = [list(e.module.variables(len(word))) for word in state]
-            results = self.lower(sub, planned.body, [[*word] for word in parameters])
+            inside = PlanLowering(replace(self.context, frame=None), self._subroutines)
+            results = inside.lower(sub, planned.body, [[*word] for word in parameters])
             flat = [variable for word in parameters for variable in word]
-            returned = registers_for(sub, _flat(results))
+            returned = registers_for(_flat(results))
             self._subroutines[planned] = finish_subroutine(sub, flat, returned)
         e.begin(", ".join(names))
-        made = iter(call(e, self._subroutines[planned], registers_for(e, _flat(state))))
-        shape = steps[-1].shape
+        subroutine, arguments = self._subroutines[planned], _flat(state)
+        returned_bytes: list[Held] = [*call(e, subroutine, registers_for(arguments))]
+        for result, argument in subroutine.untouched.items():
+            returned_bytes[result] = arguments[argument]
+        made, shape = iter(returned_bytes), steps[-1].shape
         return [[next(made) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]
 
     def _steps_of(self, nodes: Sequence[Node]) -> list[Step]:
         steps = self.context.steps
         return [steps[run.starts[0] + i] for run in runs_in(nodes) for i in range(run.length)]
 
-    def _passed_on(self, nodes: Sequence[Node], words: int) -> set[int]:
-        """The words of the state that a turn of a loop leaves as they are, where they are."""
-        if not all(isinstance(node, Run) for node in nodes):
-            return set()
-        origins = list(range(words))
-        for step in self._steps_of(nodes):
-            origins = [origins[v] if v < step.shape.inputs else -1 for v in step.shape.outputs]
-        return {word for word, origin in enumerate(origins) if word == origin}
+    def _changing(self, nodes: Sequence[Node], turn: range, state: State) -> list[int]:
+        """The words of the state that a turn of a loop does not leave as and where they are."""
+        calls = not all(isinstance(node, Run) for node in nodes)
+
+        def stays(word: int) -> bool:
+            uses, place = follow(self.context.steps, turn, word)
+            in_memory = all(isinstance(byte, InMemory) for byte in state[word])
+            return place == word and (in_memory or not (calls and uses))
+
+        return [word for word in range(len(state)) if not stays(word)]
 
 
 def _routine_name(steps: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """Builds AVR code on variables, which the allocator later turns into registers."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -53,6 +53,11 @@ class Module:
     tables: dict[str, list[Any]] = field(default_factory=dict)
     lookups: dict[bytes, str] = field(default_factory=dict)
     """The tables that secrets index, and their names."""
+    lookup_names: Mapping[bytes, str] = field(default_factory=dict)
+    """Names that all the pieces of a build agree on."""
+    borrowed: frozenset[bytes] = frozenset()
+    """Those of them that another piece holds."""
+    common_pointers: dict[str, Pointer] = field(default_factory=dict)
     subroutines: dict[Hashable, tuple[str, list[Var]]] = field(default_factory=dict)
     """By what identifies its code, each one's name and variables."""
     identities: dict[str, Hashable] = field(default_factory=dict)
@@ -74,6 +79,12 @@ class Module:
         pointer = Pointer(self.variable(lows), self.variable(lows << 1))
         self.pairs.append(pointer)
         return pointer
+
+    def common_pointer(self, purpose: str, *low_registers: int) -> Pointer:
+        """The same in every function, so that subroutines which use it can serve them all."""
+        if purpose not in self.common_pointers:
+            self.common_pointers[purpose] = self.pointer(*low_registers)
+        return self.common_pointers[purpose]
 
     def held(self, value: int) -> Var:
         """A variable that every function sets to `value` on entry, if it is used."""

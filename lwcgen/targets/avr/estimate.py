@@ -54,7 +54,8 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
             copied_before = must_copy(instr, after) and not copied_before
             words += size + copied_before
             cycles += (time + copied_before) * instr.times
-            depth += (instr.name == "push") - (instr.name == "pop")
+            if instr.name in ("push", "pop"):
+                depth += (instr.payload or 1) * (1 if instr.name == "push" else -1)
             held, deeper = (after & variables).bit_count(), 0
             if instr.role is Role.LABEL:
                 labels[instr.target] = words

@@ -1,13 +1,13 @@
 """A function that C can call: its arguments, the cipher inside it, and its return."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 
-from lwcgen.ir.cipher import Format
+from lwcgen.ir.cipher import Cipher, Format
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import Node
-from lwcgen.ir.steps import Steps
+from lwcgen.ir.steps import Steps, follow
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.kernels.window import Window
 from lwcgen.regalloc.code import Instr, RegisterFile, Role
@@ -15,10 +15,21 @@ from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
+from lwcgen.targets.avr.frame import Frame
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, TIMING, X, Y, Z
+from lwcgen.targets.avr.loops import counted
 from lwcgen.targets.avr.mirror import MirroredRounds
-from lwcgen.targets.avr.round_keys import FixedKeys, FlashKeys, KeyReader, KeyWriter, RamKeys
-from lwcgen.targets.avr.select import Context, InMemory, State, registers_for
+from lwcgen.targets.avr.round_keys import (
+    FixedKeys,
+    FlashKeys,
+    KeyReader,
+    KeyReading,
+    KeyWriter,
+    RamKeys,
+)
+from lwcgen.targets.avr.select import Context
+from lwcgen.targets.avr.state import InMemory, State, registers_for
+from lwcgen.targets.avr.unordered_keys import DisplacedKeys, WrappingKeys
 from lwcgen.targets.avr.window import WindowForm, copy_key, slide
 
 ARGUMENT_REGISTERS = (24, 22, 20, 18)
@@ -41,6 +52,9 @@ class Body:
     steps: Steps
     plan: Sequence[Node]
     store: KeyStore
+    key_reading: KeyReading = "stepping"
+    held_bytes: int | None = None
+    """How much state stays in registers, if the rest is kept in a frame."""
     shared: MirroredRounds | None = None
     """Code that runs these steps already."""
     backward: bool = False
@@ -67,51 +81,105 @@ class Function:
         self._setup = Emitter(module, name)
         self._setup.begin("Take the arguments")
         self._key_cursor = module.pointer(X, Y, Z)
+        self._key: Buffer | None = None
         self._cursors = (self._key_cursor,) + (self._constants.cursor,) * (not looks_up)
 
     def buffer(self, argument: int) -> Buffer:
         return Buffer(self.e, self.arguments[argument])
 
-    def keys_in_ram(self, argument: int) -> None:
+    def keys_in_ram(self, argument: int, reading: KeyReading = "stepping") -> None:
+        if reading == "inline":
+            self._key = self.buffer(argument)
+            return
+        if reading == "displaced":
+            self._key_cursor = self.module.common_pointer("keys", Y, Z)
+        own = () if reading == "wrapping" else (self._key_cursor,)
+        self._cursors = (*own, *self._cursors[1:])
         self.e.assign(self._key_cursor, self.arguments[argument])
 
     def run_cipher(
-        self, body: Body, block: Format, blocks: Sequence[Sequence[Var]], in_ram: bool
+        self, body: Body, cipher: Cipher, blocks: Sequence[Sequence[Var]], in_ram: bool
     ) -> list[list[Var]]:
         """Blocks go in and come out as bytes in memory order."""
-        offsets = block.offsets()
+        offsets = cipher.block.offsets()
         words: State = [[data[i] for i in word] for data in blocks for word in offsets]
         if body.shared:
             self._setup.move_pointer(self._key_cursor, body.shared.last_key * body.backward)
-            state = registers_for(self.e, [byte for n in body.steps.entry for byte in words[n]])
+            state = registers_for([byte for n in body.steps.entry for byte in words[n]])
             computed = iter(body.shared.call(self.e, state, self._key_cursor, body.backward))
+        elif self._key:
+            context = Context(body.steps.steps, self._constants, self._cursors[1:])
+            state = self._lower_with_key(body, context, words, cipher.key, self._key)
+            computed = iter(state)
         else:
             computed = iter(self._run_rounds(body, words, in_ram))
         by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
-        return [[result[i] for i in range(block.size)] for result in by_offset]
+        return [[result[i] for i in range(cipher.block.size)] for result in by_offset]
+
+    @property
+    def key_address(self) -> Sequence[Var]:
+        """Where the key lies, if the rounds make their own round keys from it."""
+        return self._key.address if self._key else ()
 
     def _run_rounds(self, body: Body, words: State, in_ram: bool) -> list[Var]:
         e, steps = self.e, body.steps.steps
-        reader: KeyReader = FlashKeys(body.store, steps, self._constants)
-        if in_ram:
-            in_place = body.store.is_reread and body.store.size <= MAX_DISPLACEMENT + 1
-            reader = (FixedKeys if in_place else RamKeys)(body.store, steps, self._key_cursor)
+        reader = self._ram_reader(body) if in_ram else FlashKeys(body.store, steps, self._constants)
         state = self._lower(
             body, Context(steps, self._constants, self._cursors, reader=reader), words
         )
         e.begin("Go back to the first round key")
         reader.rewind(e)
-        if isinstance(reader, RamKeys):
+        if isinstance(reader, WrappingKeys):
+            reader.note_the_ends(self._setup)
+        if isinstance(reader, RamKeys | DisplacedKeys):
             self._setup.move_pointer(self._key_cursor, reader.entry_offset())
-        return registers_for(e, [byte for word in state for byte in word])
+        return registers_for([byte for word in state for byte in word])
+
+    def _ram_reader(self, body: Body) -> KeyReader:
+        arguments = body.store, body.steps.steps, self._key_cursor
+        if body.key_reading == "wrapping":
+            return WrappingKeys(*arguments, self._constants)
+        if body.key_reading == "displaced":
+            return DisplacedKeys(*arguments)
+        in_place = body.store.is_reread and body.store.size <= MAX_DISPLACEMENT + 1
+        return (FixedKeys if in_place else RamKeys)(*arguments)
 
     def run_schedule(self, body: Body, key_format: Format, key: Buffer) -> None:
         writer = KeyWriter(self.e, body.store, self._key_cursor)
-        words: State = [[InMemory(key, i) for i in word] for word in key_format.offsets()]
         context = Context(body.steps.steps, self._constants, self._cursors, writer=writer)
-        self._lower(body, context, words)
+        self._lower_with_key(body, context, [], key_format, key)
         self.e.begin("Store the bytes that no later round key repeats")
         writer.finish(self.e)
+
+    def _lower_with_key(
+        self, body: Body, context: Context, block: State, key_format: Format, key: Buffer
+    ) -> list[Var]:
+        """Gives the bytes of the block."""
+        steps, offsets = body.steps.steps, key_format.offsets()
+        frame = None if body.held_bytes is None else Frame(self.e, steps, body.held_bytes)
+        copied, first_half = 0, range(len(steps) // 2)
+        words = (n for n, source in enumerate(body.steps.entry) if source >= len(block))
+        if frame and all(follow(steps, first_half, word)[1] is None for word in words):
+            # The key itself is the state, and a loop is the shortest way to move it to the frame.
+            copied = min(
+                max(key_format.size + sum(map(len, block)) - frame.held, 0), key_format.size
+            )
+        inputs: State = [
+            [InMemory(frame if frame and max(word) < copied else key, i) for i in word]
+            for word in offsets
+        ]
+        with frame.reserved(key.address, copied) if frame else nullcontext():
+            state = self._lower(body, replace(context, frame=frame), [*block, *inputs])
+            return registers_for([byte for word in state[: len(block)] for byte in word])
+
+    def copy_key(self, size: int) -> None:
+        e, pointers = self.e, [self.module.pointer(X, Y, Z) for _ in self.arguments]
+        dest, source = pointers
+        e.assign([*dest, *source], [half for argument in self.arguments for half in argument])
+        with counted(e, size, "byte", "bytes"):
+            e.begin("The key is used as it is")
+            e.emit("ld +", (byte := self.module.variable(), *source), source)
+            e.emit("st +", dest, (byte, *dest))
 
     def run_window(self, window: Window, form: WindowForm) -> None:
         round_keys, key = self.arguments

@@ -9,6 +9,7 @@ ANY = (1 << 32) - 1
 UPPER = bit_set(range(16, 32))
 X, Y, Z = 26, 28, 30
 POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
+STACK_POINTER = (0x3D, 0x3E)
 MAX_DISPLACEMENT = 63
 BRANCH_REACH = range(-64, 64)
 RELATIVE_REACH = range(-2048, 2048)
@@ -28,7 +29,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc sbrs cpi cpse brne breq brcc"
+    "mov movw bst bld sbrc sbrs cp cpi cpse in brne breq brcc"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -116,6 +117,8 @@ FORMS = {
         (("sbrs", "{b}, {k}"), ("andi", "{d}, {k}")), result=UPPER, tied=True, secret=True
     ),
     "double": Form((("lsl", "{d}"), ("brcc", ".+2"), ("eor", "{d}, {b}")), tied=True, secret=True),
+    "in": Form((("in", "{d}, {k}"),), Role.EFFECT),
+    "wrap": Form((("cp", "{a}, {b}"), ("brne", ".+2"), ("movw", "{d}, {c}")), result=0),
     "cpi": Form((("cpi", "{a}, {k}"),), result=0),
     "anything": Form(()),
     "entry": Form((), Role.EFFECT, result=0),

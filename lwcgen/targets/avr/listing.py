@@ -27,6 +27,8 @@ class Line(NamedTuple):
     taken: int = 0
     comment: str = ""
     note: str = ""
+    repeats: int = 1
+    """How many times in a row a loop runs this PUSH or POP."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,8 @@ def _lines(item: Placed | Move) -> list[Line]:
     if instr.target:
         return [Line(instr.name, target=instr.target, taken=instr.payload or 0, **common)]
 
+    if instr.name in ("push", "pop"):
+        common["repeats"] = instr.payload or 1
     fields = dict(zip("abc", (f"r{register}" for register in item.uses), strict=False))
     fields["d"] = f"r{item.defs[0]}" if item.defs else ""
     fields["p"] = POINTER_NAMES.get(item.uses[-2], "") if len(item.uses) > 1 else ""
@@ -219,7 +223,7 @@ def _cycles(routines: Mapping[str, Sequence[Line]], name: str, part: Part) -> in
 def _stack(routines: Mapping[str, Sequence[Line]], name: str, part: Part) -> int:
     depth = deepest = 0
     for line in routines[name]:
-        depth += (line.mnemonic == "push") - (line.mnemonic == "pop")
+        depth += line.repeats * ((line.mnemonic == "push") - (line.mnemonic == "pop"))
         called = 0
         if line.mnemonic and line.target in routines:
             pushed = part.return_address_bytes if line.mnemonic.endswith("call") else 0

@@ -12,11 +12,13 @@ from lwcgen.targets.avr.isa import Z
 
 def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> list[Var]:
     """Each index is computed just before its turn, which lets it be computed in ZL."""
-    module, contents = e.module, _byte_table(sbox)
-    if contents not in module.lookups:
-        module.lookups[contents] = module.unique_name("sbox")
+    module, contents = e.module, byte_table(sbox)
+    name = module.lookup_names.get(contents) or module.lookups.get(contents)
+    name = name or module.unique_name("sbox")
+    if contents not in module.borrowed:
+        module.lookups[contents] = name
     page = module.variable(1 << Z + 1)
-    e.emit("ldi", (page,), k=TableAddress(module.lookups[contents], "hi8"))
+    e.emit("ldi", (page,), k=TableAddress(name, "hi8"))
     results = []
     for index in indexes:
         low = module.variable(1 << Z)
@@ -26,5 +28,5 @@ def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> lis
 
 
 @cache
-def _byte_table(sbox: SBox) -> bytes:
+def byte_table(sbox: SBox) -> bytes:
     return bytes(compute(Kind.CELLS, (x,), Substitution(sbox, 8), 8, (8,))[0] for x in range(256))

@@ -12,7 +12,8 @@ from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, UnsuitableError, Var
 from lwcgen.targets.avr.isa import X, Y, Z
 from lwcgen.targets.avr.round_keys import FixedKeys
-from lwcgen.targets.avr.select import Context, registers_for
+from lwcgen.targets.avr.select import Context
+from lwcgen.targets.avr.state import registers_for
 from lwcgen.targets.avr.subroutines import call, finish_subroutine
 
 
@@ -45,7 +46,7 @@ class MirroredRounds:
         )
         e.code.insert(0, e.code.pop())
         parameters = [*chain(*state), *pointer, *stride, *constants.cursor]
-        returned = [*registers_for(e, [*chain(*results)]), *pointer]
+        returned = [*registers_for([*chain(*results)]), *pointer]
         self._subroutine = finish_subroutine(e, parameters, returned)
 
     def call(self, e: Emitter, state: Sequence[Var], keys: Pointer, backward: bool) -> list[Var]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Step
@@ -12,6 +12,9 @@ from lwcgen.regalloc.code import bit_set
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.emitter import Emitter, Pointer, UnsuitableError, Var
 from lwcgen.targets.avr.isa import Y, Z
+
+KeyReading = Literal["stepping", "displaced", "wrapping", "inline"]
+"""With the last, the key is part of the state, and the rounds make their own round keys."""
 
 KeyBytes = dict[tuple[int, Place], Var]
 """By the key's place in the step's `keys`, and the byte's place in the key."""
@@ -55,6 +58,9 @@ class KeyReader(ABC):
     def carry_on(self, e: Emitter, loaded: KeyBytes) -> None:
         if self._carried:
             e.assign(self._carried, list(loaded.values())[-len(self._carried) :])
+
+    def end_run(self, e: Emitter, following: Sequence[int]) -> None:  # noqa: B027
+        """Straight-line code ends here, and one of the steps `following` comes next."""
 
     def move_on(self, e: Emitter) -> None:
         raise UnsuitableError("only code for both directions moves from key to key on its own")
@@ -136,14 +142,18 @@ class RamKeys(KeyReader):
         jumps = {self._jumps.get((moment, index)) for moment in moments}
         distances = {jump for jump in jumps if jump is not None}
         if len(distances) > 1:
-            raise UnsuitableError("the turns of a loop step through the round keys unevenly")
-        distance = max(distances, default=0)
+            distance = self._jump_unevenly(e, moments, index)
+        else:
+            e.move_pointer(self.cursor, distance := max(distances, default=0))
         if None in jumps:
             self._first_jump = distance
-        e.move_pointer(self.cursor, distance)
         value = e.module.variable()
         e.emit("ld -" if self.backward else "ld +", (value, *self.cursor), self.cursor)
         return value
+
+    def _jump_unevenly(self, e: Emitter, moments: Sequence[int], index: int) -> int:
+        """Gives how far the code moves the cursor before the very first read."""
+        raise UnsuitableError("the turns of a loop step through the round keys unevenly")
 
 
 class FixedKeys(KeyReader):

@@ -10,20 +10,15 @@ from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Step
 from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
+from lwcgen.linear_search.field_programs import field_program
 from lwcgen.regalloc.code import Role
 from lwcgen.regalloc.order import schedule
-from lwcgen.targets.avr import clocking, layers, lookups, shifts
-from lwcgen.targets.avr.buffers import Buffer
+from lwcgen.targets.avr import clocking, fields, layers, lookups, shifts, state
 from lwcgen.targets.avr.constants import Constants, Known
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
+from lwcgen.targets.avr.frame import Frame
 from lwcgen.targets.avr.round_keys import FlashKeys, KeyBytes, KeyReader, KeyWriter
-
-
-class InMemory(NamedTuple):
-    """A byte of a buffer that does not change. Loading it again is cheaper than holding it."""
-
-    buffer: Buffer
-    offset: int
+from lwcgen.targets.avr.state import Held, InMemory, State
 
 
 class _Sum(NamedTuple):
@@ -33,8 +28,6 @@ class _Sum(NamedTuple):
     second: "Byte"
 
 
-Held = Var | InMemory
-State = list[list[Held]]
 Byte = Held | Known | _Sum
 
 
@@ -48,6 +41,7 @@ class Context:
     """The pointers that step through tables and round keys."""
     reader: KeyReader | None = None
     writer: KeyWriter | None = None
+    frame: Frame | None = None
 
 
 def select_run(
@@ -60,16 +54,11 @@ def select_run(
         following = context.steps[moments[0] + 1] if offset + 1 < length else None
         selector = _Selector(e, context, moments, state, put_off)
         state, put_off = selector.select(following)
+        if context.frame:
+            state = context.frame.settle(state, moments[0] + 1)
+    if context.reader:
+        context.reader.end_run(e, [start + length for start in starts])
     return state
-
-
-def registers_for(e: Emitter, state: Sequence[Held]) -> list[Var]:
-    """Loads whatever is still in memory."""
-    loaded = [b.buffer.load(b.offset) if isinstance(b, InMemory) else b for b in state]
-    for byte in state:
-        if isinstance(byte, InMemory):
-            byte.buffer.close()
-    return loaded
 
 
 def _only_users(step: Step) -> dict[int, Op]:
@@ -98,6 +87,7 @@ class _Selector:
         self.loaded: dict[Known | InMemory, Var] = {}
         self.key_bytes: KeyBytes = {}
         self.rotations: dict[int, dict[int, list[Var]]] = {}
+        self.sums: dict[frozenset[Var], Var] = {}
         self.only_user = _only_users(self.step)
 
     def select(self, following: Step | None) -> tuple[State, dict[int, int]]:
@@ -146,6 +136,10 @@ class _Selector:
     def _user(self, value: int, kind: Kind) -> Op | None:
         user = self.only_user.get(value)
         return user if user and user.kind is kind else None
+
+    def _is_index(self, value: int) -> bool:
+        parts = split.results if (split := self._user(value, Kind.SPLIT)) else (value,)
+        return all(self._user(part, Kind.CELLS) for part in parts)
 
     def _carried_in(self) -> list[Var]:
         """Key bytes that the last round left, in registers that this one needs for its own."""
@@ -196,7 +190,7 @@ class _Selector:
                 distance = self.put_off.pop(op.args[0])
                 word, key = map(self._registers, args)
                 return [[*shifts.rotate_by_multiplying(e, word, distance, onto=key)]]
-            case Kind.XOR if self._user(op.results[0], Kind.CELLS) and self._can_wait(*args):
+            case Kind.XOR if self._is_index(op.results[0]) and self._can_wait(*args):
                 return [[_Sum(a, b) for a, b in zip(*args, strict=True)]]
             case Kind.XOR:
                 return [self._xor(*args)]
@@ -222,6 +216,10 @@ class _Selector:
                 return [shifts.carry_chain(e, "sub", "sbc", *args)]
             case Kind.ROTATE:
                 return [self._rotate(op.args[0], args[0], op.attribute)]
+            case Kind.LINEAR if e.module.idioms.secret_skips and (
+                program := field_program(op.attribute)
+            ):
+                return [fields.mix(e, program, args[0])]
             case Kind.LINEAR | Kind.PACK:
                 return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
             case Kind.CLOCK:
@@ -264,7 +262,10 @@ class _Selector:
             elif isinstance(y, Known):
                 with_constant[i] = (self._register(x), y)
             else:
-                result[i] = self.e.op("eor", self._register(x), self._register(y))
+                first, second = self._register(x), self._register(y)
+                if (both := frozenset((first, second))) not in self.sums:
+                    self.sums[both] = self.e.op("eor", first, second)
+                result[i] = self.sums[both]
         xored = self.context.constants.xor(self.e, self.moments, list(with_constant.values()))
         result.update(zip(with_constant, xored, strict=True))
         return [result[i] for i in range(len(a))]
@@ -293,3 +294,7 @@ class _Selector:
                 else byte.buffer.load(byte.offset)
             )
         return self.loaded[byte]
+
+
+def registers_for(e: Emitter, held: Sequence[Held]) -> list[Var]:
+    return state.registers_for(held)

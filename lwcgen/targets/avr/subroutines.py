@@ -52,7 +52,9 @@ def _identity(
     numbers: dict[Var, Hashable] = {
         v: (n, module.allowed[v], v in parameters, v in results) for n, v in enumerate(variables)
     }
-    held = {variable: value for value, variable in module.held_constants.items()}
+    held: dict[Var, Hashable] = {v: value for value, v in module.held_constants.items()}
+    for purpose, pointer in module.common_pointers.items():
+        held |= {half: (purpose, n) for n, half in enumerate(pointer)}
     defined, labels = set(parameters), dict[str, int]()
     lines: list[Hashable] = []
     for instr in e.code:

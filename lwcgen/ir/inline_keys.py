@@ -1,0 +1,104 @@
+"""Rounds that make their own round keys. They take and give the block's words, then the key's."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from lwcgen.ir.inversion import NotInvertibleError, solve
+from lwcgen.ir.operations import MARKS, KeyWord, Kind
+from lwcgen.ir.steps import Cut, cuts_of
+from lwcgen.ir.trace import Op, Trace, Tracer
+from lwcgen.ir.words import Word
+
+
+def only_copies(schedule: Trace) -> bool:
+    """Whether the round keys are just the words of the key, in order."""
+    stored = tuple(value for op in schedule.ops if op.kind is Kind.STORE_KEY for value in op.args)
+    return stored == schedule.inputs
+
+
+def with_keys_inline(rounds: Trace, schedule: Trace) -> Trace | None:
+    """None if the rounds read their keys backward, and the schedule cannot run that way."""
+    tracer = Tracer()
+    new = {value: tracer.input(rounds.bits[value]) for value in rounds.inputs}
+    key = [tracer.input(schedule.bits[value]) for value in schedule.inputs]
+    reads = [op.attribute.key for op in rounds.ops if op.kind is Kind.KEY]
+    source: _HeldKey | _RunningSchedule
+    if only_copies(schedule):
+        source = _HeldKey(tracer, schedule, key)
+    else:
+        source = _RunningSchedule(tracer, schedule, key, backward=reads[0] > reads[-1])
+    try:
+        for ops in _steps(rounds):
+            source.make([op.attribute.key for op in ops if op.kind is Kind.KEY])
+            for op in ops:
+                args = [new[value] for value in op.args]
+                if op.kind is Kind.KEY:
+                    new[op.results[0]] = source.word(op.attribute)
+                elif op.kind in MARKS - {Kind.STEP}:
+                    tracer.in_order(*args)
+                else:
+                    new.update(zip(op.results, tracer.copy(rounds, op, args), strict=True))
+            tracer.in_order(*source.state)
+    except NotInvertibleError:
+        return None
+    # Handing on the key's state lets the last round match the others.
+    return tracer.finish([*(new[value] for value in rounds.outputs), *source.state])
+
+
+def _steps(trace: Trace) -> Iterator[Sequence[Op]]:
+    starts = [n for n, op in enumerate(trace.ops) if n == 0 or op.kind is Kind.STEP]
+    ends = [*starts[1:], len(trace.ops)]
+    return (trace.ops[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+class _HeldKey:
+    """A word that is read goes to the back of the queue, so all rounds find theirs in front."""
+
+    def __init__(self, tracer: Tracer, schedule: Trace, key: Sequence[Word]) -> None:
+        sizes = (len(op.args) for op in schedule.ops if op.kind is Kind.STORE_KEY)
+        self._firsts = list(accumulate(sizes, initial=0))
+        self._key = key
+        self.state = list(key)
+        tracer.in_order(*key)
+
+    def make(self, keys: Sequence[int]) -> None:
+        """They are all at hand."""
+
+    def word(self, read: KeyWord) -> Word:
+        word = self._key[self._firsts[read.key] + read.word]
+        self.state.remove(word)
+        self.state.append(word)
+        return word
+
+
+class _RunningSchedule:
+    """Runs the steps of the schedule, or undoes them, until the wanted keys are known."""
+
+    def __init__(
+        self, tracer: Tracer, schedule: Trace, key: Sequence[Word], backward: bool
+    ) -> None:
+        self._tracer, self._schedule = tracer, schedule
+        self._keys = {op.attribute: op.args for op in schedule.ops if op.kind is Kind.STORE_KEY}
+        self._known = dict(zip(schedule.inputs, key, strict=True))
+        cuts = cuts_of(schedule)
+        self.state = tracer.in_order(*(self._known[value] for value in cuts[0].inputs))
+        if backward:
+            for cut in cuts:
+                self._visit(cut)
+            self._known = dict(zip(cuts[-1].outputs, self.state, strict=True))
+            cuts = [Cut(f"Undo: {c.name}", c.outputs, c.ops, c.inputs) for c in cuts[::-1]]
+        self._cuts = iter(cuts)
+
+    def make(self, keys: Sequence[int]) -> None:
+        while not all(value in self._known for key in keys for value in self._keys[key]):
+            self._visit(next(self._cuts))
+
+    def word(self, read: KeyWord) -> Word:
+        return self._known[self._keys[read.key][read.word]]
+
+    def _visit(self, cut: Cut) -> None:
+        self._tracer.step(cut.name)
+        stored = (value for op in cut.ops if op.kind is Kind.STORE_KEY for value in op.args)
+        computing = [op for op in cut.ops if op.results]
+        solve(self._tracer, self._schedule, computing, self._known, [*stored, *cut.outputs])
+        self.state = self._tracer.in_order(*(self._known[value] for value in cut.outputs))
