@@ -84,9 +84,12 @@ class Clefia:
         def four_keys(i: int, half: Words) -> Words:
             first = 0 if short or i % 4 == 3 else 4
             for n, word in enumerate(half):
-                b.step("A round key is L ^ a constant" + " ^ the key" * (i % 2))
+                b.step("A round key is L ^ a constant")
                 word ^= self.constants[spent + 4 * i + n]
-                keys.append(word ^ k(first + n) if i % 2 else word)
+                if i % 2:
+                    b.step("Every other four take the key as well")
+                    word ^= k(first + n)
+                keys.append(word)
             return double_swap(b, half)
 
         def turn(i: int, *state: Word) -> Words:

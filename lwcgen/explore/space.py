@@ -31,7 +31,7 @@ _PARKED = (0, 2, 5)
 ROOMY_REGISTERS = 29
 """With more than these in use at once, colouring adds copies, or fails."""
 _ROOMY_STATE = 20
-_HELD_BYTES = (8, 12, 16)
+_HELD_BYTES = (0, 8, 12, 16)
 _LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR, Kind.CLOCK}
 
 
@@ -172,7 +172,7 @@ def _held_bytes(compiler: Compiler, reading: KeyReading) -> tuple[int | None, ..
     size = cipher.block.size + cipher.key.size
     if reading != "inline" or size <= _ROOMY_STATE:
         return (None,)
-    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[1:])
+    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[-2:])
 
 
 def _kinds_by_step(compiler: Compiler, recipe: Recipe) -> dict[str, frozenset[Kind]]:

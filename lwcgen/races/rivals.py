@@ -16,6 +16,16 @@ SOURCES = {
     "beaulieu": "Beaulieu, Shors, Smith, Treatman-Clark, Weeks and Wingers, The Simon and Speck "
     "Block Ciphers on AVR 8-bit Microcontrollers, ePrint 2014/947, Tables 7 and 8. Cycles a block "
     "are the most that round to the published cycles a byte, less the call.",
+    "avr-aes-faster": "The AVR-AES-faster library with its S-box in flash, measured under simavr.",
+    "avr-crypto-lib": "The assembly of AVR-Crypto-Lib, measured under simavr.",
+    "felics-in-bao": "FELICS, as Table 3 of Bao, Luo and Lin (ICICS 2015) quotes it.",
+    "kwon": "The assembly of Kwon et al., measured under simavr. It has no key schedule, so 468 B "
+    "are added to its flash.",
+    "osvik": "Osvik's AES, as Table 9 of Beaulieu et al. (ePrint 2014/947) gives it.",
+    "roadrunner": "The assembly of RoadRunneR's designers, Baysal and Sahin, measured under simavr.",
+    "seo": "Seo, Liu, Choi, Park and Kim, Compact Implementations of LEA Block Cipher for Low-End "
+    "Microprocessors, WISA 2015, as published. Where their code has no key schedule, 518 B are "
+    "added to its flash.",
     "felics": "The FELICS collection (Dinu et al., cryptolux.org/index.php/FELICS), measured under "
     "simavr.",
     "papapagiannopoulos": "Papapagiannopoulos, High Throughput in Slices: the Case of PRESENT, "

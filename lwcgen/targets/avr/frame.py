@@ -43,8 +43,8 @@ class Frame:
         e, start = self.e, len(self.e.code)
         self.size = copied
         yield
-        if self.size > MAX_DISPLACEMENT:
-            raise UnsuitableError("the frame is too large for one pointer")
+        if not 0 < self.size <= MAX_DISPLACEMENT:
+            raise UnsuitableError("the frame is empty, or too large for one pointer")
         with e.aside(1) as entrance:
             self._push(source, copied)
         e.code[start:start] = entrance
@@ -55,7 +55,8 @@ class Frame:
     def homes(self, state: State, words: Sequence[int], turn: range) -> Homes:
         """For a loop that changes `words`. Those that it uses most keep registers."""
         uses = {word: follow(self.steps, turn, word)[0] for word in words}
-        room, homes = self.held, dict[int, Sequence[int]]()
+        resting = sum(_in_registers(state, n) for n in range(len(state)) if n not in words)
+        room, homes = self.held - resting, dict[int, Sequence[int]]()
         for word in sorted(words, key=lambda w: (bool(self._own_offsets(state, w)), -len(uses[w]))):
             if (room := room - len(state[word])) < 0:
                 taken = [offset for home in homes.values() for offset in home]
