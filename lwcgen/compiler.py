@@ -8,6 +8,7 @@ from lwcgen.job import Job
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.modes.emit import emit_key_copy, emit_key_schedule, emit_mode, emit_sliding_schedule
+from lwcgen.modes.in_memory import emit_mode_in_memory
 from lwcgen.recipe import SCHEDULE, Piece, Recipe
 from lwcgen.regalloc.allocate import allocate
 from lwcgen.targets.avr.emitter import Module, UnsuitableError
@@ -82,7 +83,10 @@ class Compiler:
             module.untimed = frozenset({"expand_key"})
         shared = None
         for part in piece.parts:
-            if part != SCHEDULE:
+            if part != SCHEDULE and self.words.kernels[recipe.kernel].in_memory:
+                store = self.words.store(recipe, part)
+                emit_mode_in_memory(module, job, recipe, part, self.words.sweeps, store)
+            elif part != SCHEDULE:
                 body = self.body(recipe, part)
                 if recipe.mirrored:
                     shared = shared or MirroredRounds(

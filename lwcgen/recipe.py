@@ -29,6 +29,8 @@ class Recipe:
     schedule_structure: Structure = field(default_factory=Structure)
     schedule_window: WindowForm | None = None
     """The key schedule's state slides along the round-key buffer, and needs few registers."""
+    schedule_tables: bool = False
+    """The key schedule looks up single bytes, even those that a circuit could substitute."""
     key_reading: KeyReading = "stepping"
     held_bytes: int | None = None
     """If set, state beyond this many bytes waits on the stack between the steps that use it."""

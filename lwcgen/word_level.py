@@ -13,6 +13,7 @@ from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
 from lwcgen.job import Job
 from lwcgen.kernels import kernels_for
+from lwcgen.kernels.byte_circuits import with_byte_circuits
 from lwcgen.kernels.clocking import regrouped
 from lwcgen.kernels.complements import (
     KeyMasks,
@@ -22,7 +23,14 @@ from lwcgen.kernels.complements import (
     key_masks_for,
 )
 from lwcgen.kernels.kernel import Grouping, Kernel
-from lwcgen.kernels.key_forms import Keyed, as_modelled, doubled_back, keys_before_sboxes, unfolded
+from lwcgen.kernels.key_forms import (
+    Keyed,
+    as_modelled,
+    doubled_back,
+    keys_before_sboxes,
+    mapped,
+    unfolded,
+)
 from lwcgen.kernels.key_store import (
     KeyStore,
     masks_keeping,
@@ -32,9 +40,11 @@ from lwcgen.kernels.key_store import (
     shared_bytes,
 )
 from lwcgen.kernels.sbox_programs import shortlist
+from lwcgen.kernels.slice_sweeps import Sweeps, plan_sweeps
 from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
 from lwcgen.kernels.window import find_window
 from lwcgen.modes.emit import independent_blocks
+from lwcgen.modes.in_memory import suits_memory
 from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.sbox_search.table import SBox
 from lwcgen.targets.avr.emitter import UnsuitableError
@@ -50,6 +60,7 @@ class _Form(NamedTuple):
     keys: _Keys
     mirrored: bool
     rotates_early: bool
+    schedule_tables: bool
 
 
 class WordLevel:
@@ -60,6 +71,7 @@ class WordLevel:
             kernel.name: kernel
             for kernel in kernels_for(job.cipher, self.traces.encrypt)
             if job.strategy != "bitsliced" or not kernel.looks_up
+            if not kernel.in_memory or suits_memory(job)
         }
         if not self.kernels:
             raise InputError(
@@ -105,6 +117,10 @@ class WordLevel:
             return ("inline",)
         keys = [k for step in cut_into_steps(self.traces.encrypt).steps for k in sorted(step.keys)]
         return ("stepping",) if keys == sorted(keys) else ("displaced",)
+
+    @cached_property
+    def sweeps(self) -> Sweeps:
+        return plan_sweeps(self.traces.encrypt, self.job.cipher.block)
 
     def circuits(self, recipe: Recipe) -> list[Programs]:
         if self.kernels[recipe.kernel].looks_up:
@@ -155,7 +171,8 @@ class WordLevel:
         circuits = min(recipe.circuits, len(self.circuits(recipe)) - 1)
         kernel = self.kernels[recipe.kernel]
         keys = self._keys_of(recipe)
-        return _Form(kernel, circuits, recipe.overlap, keys, recipe.mirrored, recipe.rotates_early)
+        choices = recipe.mirrored, recipe.rotates_early, recipe.schedule_tables
+        return _Form(kernel, circuits, recipe.overlap, keys, *choices)
 
     def _mirror(self, form: _Form) -> Steps | None:
         encrypt, decrypt = (self._steps(form, part, False) for part in self.job.directions)
@@ -188,6 +205,8 @@ class WordLevel:
     def _make_store(self, form: _Form, direction: str) -> KeyStore:
         keyed, layout = self._keyed[form.keys], form.kernel.layout
         trace = self._trace(form.keys, direction)
+        if form.kernel.in_memory:
+            return plain_store(mapped(keyed, self.sweeps.key_orders), {}, None)
         if form.kernel.looks_up:
             if self.job.keys == "flash":
                 keyed = keyed._replace(origins=keys_before_sboxes(trace, keyed.origins)[1])
@@ -202,7 +221,9 @@ class WordLevel:
         trace = self._trace(form.keys, part)
         store = self._store(form, self._leader(part))
         if part == SCHEDULE:
-            trace = schedule_for_store(trace, store)
+            trace = schedule_for_store(
+                trace if form.schedule_tables else with_byte_circuits(trace), store
+            )
         else:
             if form.rotates_early:
                 trace = rotating_early(trace)

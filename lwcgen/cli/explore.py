@@ -87,7 +87,8 @@ def _point(request: Request, choice: Choice) -> Point:
         cost.ram,
         cost.cycles,
         sum(candidate.cycles.get(SCHEDULE, 0) for candidate in choice.candidates),
-        any(kernel.looks_up for kernel in compiler.kernels(choice.pieces)),
+        any(kernel.looks_up for kernel in compiler.kernels(choice.pieces))
+        or any(piece.recipe.schedule_tables for piece in choice.pieces),
         compiler.method(choice.pieces),
         replace(request, budget=budget).command(),
     )

@@ -98,7 +98,8 @@ def _stands_alone(bounds: Bounds, piece: Piece, bound: Bound) -> bool:
     """Parts are made together only if they gain by it, and both directions share one lookup."""
     if len(piece.parts) > 1:
         return bound.shares_code
-    return not (bound.has_lookups and len(bounds.compiler.job.directions) > 1)
+    has_own_table = piece.recipe.schedule_tables
+    return has_own_table or not (bound.has_lookups and len(bounds.compiler.job.directions) > 1)
 
 
 def _moves_registers(compiler: Compiler, recipe: Recipe) -> bool:

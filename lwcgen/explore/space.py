@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 from lwcgen.compiler import Compiler
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.kernels.byte_circuits import has_byte_circuits
 from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.round_keys import KeyReading
@@ -44,6 +45,11 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
         if any(words.lanes(name, direction) == kernel.blocks for direction in job.directions)
     ]
     for name in filled or words.kernels:
+        if words.kernels[name].in_memory:
+            structures = Structure(), Structure(call_rounds="all")
+            for rounds, packing in product(structures, (False, True)):
+                yield Recipe(name, structure=rounds, idioms=Idioms(call_packing=packing))
+            continue
         small = Recipe(name, overlap=len(words.overlaps), idioms=Idioms(call_packing=True))
         called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
         recipes = [small, called, Recipe(name, structure=Structure(FULLY, call_rounds="repeated"))]
@@ -129,22 +135,30 @@ def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
 def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     """The ways to fill the key store of `recipe`."""
     recipe = as_seen_by(recipe, SCHEDULE)
-    kinds = {op.kind for op in compiler.words.traces.schedule.ops}
+    schedule = compiler.words.traces.schedule
+    kinds = {op.kind for op in schedule.ops}
     if compiler.words.key_is_store:
         yield replace(recipe, schedule_window="bytes")
     is_wide = compiler.job.cipher.key.size > _ROOMY_STATE and not compiler.words.window
     either, helds = (True, False), (None, *_HELD_BYTES * is_wide)
+    kernel = compiler.words.kernels[recipe.kernel]
+    # Where round keys take turns between layouts, a turn of the loop updates the key twice.
+    takes_turns = kernel.in_memory or bool(kernel.layout and kernel.layout.following)
+    called = [Structure(call_rounds="repeated")] * takes_turns
+    may_look_up = compiler.job.strategy != "bitsliced" and has_byte_circuits(schedule)
+    tables = (False, True) if may_look_up else (False,)
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
         either if Kind.CONST in kinds else (False,),
-        either if compiler.words.kernels[recipe.kernel].layout else (False,),
+        either if kernel.layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
-        for structure, held in product(_SCHEDULE_STRUCTURES[: None if hold else 3], helds):
+        structures = (*_SCHEDULE_STRUCTURES[: None if hold else 3], *called)
+        for structure, held, table in product(structures, helds, tables):
             if held is None or structure.unroll == 1:
                 varied = replace(recipe, idioms=idioms, schedule_structure=structure)
-                yield replace(varied, schedule_held_bytes=held)
+                yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
         for form in get_args(WindowForm) if compiler.words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 

@@ -45,7 +45,8 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
 
     for recipe in starting_points(compiler):
         look_at(recipe)
-    expanded: set[Recipe] = set()
+    # A kernel in RAM has so few recipes that they are all starting points.
+    expanded = {recipe for recipe in front if compiler.words.kernels[recipe.kernel].in_memory}
     spent: Counter[tuple[str, bool]] = Counter()
     while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE[len(compiler.job.directions)]:
         waiting = [recipe for recipe in front if recipe not in expanded]

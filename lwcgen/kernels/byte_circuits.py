@@ -12,7 +12,13 @@ _NIBBLE = 4
 _UNCHANGED = tuple(range(16))
 
 
+def has_byte_circuits(trace: Trace) -> bool:
+    return any(_nibbles_of(trace, op) for op in trace.ops)
+
+
 def with_byte_circuits(trace: Trace) -> Trace:
+    if not has_byte_circuits(trace):
+        return trace
     tracer = Tracer()
     new = {value: tracer.input(trace.bits[value]) for value in trace.inputs}
     for op in trace.ops:

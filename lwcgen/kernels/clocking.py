@@ -1,6 +1,6 @@
 """Regroups the clocks of shift registers, so that each step takes as many as a byte can hold.
 
-Round keys then stay packed as the model made them, or are spread: a byte for each input and step.
+The bits of keys and constants stay packed, or are stored spread: a byte for each input and step.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import MARKS, KeyWord, Kind
 from lwcgen.ir.trace import Trace, Tracer, Traces
 from lwcgen.ir.words import Word
-from lwcgen.kernels.kernel import Grouping, Kernel
+from lwcgen.kernels.kernel import Grouping, Kernel, Spread
 from lwcgen.kernels.key_forms import Keyed, Origin, as_modelled
 
 
@@ -24,6 +24,11 @@ class _Input(NamedTuple):
 
 
 _Clocks = Sequence[tuple[_Input, ...]]
+_FORMS: dict[Spread, tuple[str, str]] = {
+    "nothing": ("packed", "key bits and constant bits packed"),
+    "constants": ("table", "key bits packed, and a table of constants spread over the clocks"),
+    "keys": ("spread", "key bits and constants spread over the clocks"),
+}
 
 
 def clocking_kernels(rounds: Trace) -> tuple[Kernel, ...]:
@@ -33,8 +38,8 @@ def clocking_kernels(rounds: Trace) -> tuple[Kernel, ...]:
     a_key = sum(inputs[0].key == 0 for inputs in clocks)
     even = [n for n in range(1, 9) if a_key % n == 0]
     with_none_left = max(n for n in even if len(clocks) % n == 0)
-    groupings = (Grouping(with_none_left, False), Grouping(even[-1], False), Grouping(8, True))
-    return tuple(map(_kernel, dict.fromkeys(groupings)))
+    counts = (with_none_left, even[-1], 8)
+    return tuple(_kernel(Grouping(*each)) for each in zip(counts, _FORMS, strict=True))
 
 
 def regrouped(traces: Traces, grouping: Grouping) -> Keyed:
@@ -42,18 +47,19 @@ def regrouped(traces: Traces, grouping: Grouping) -> Keyed:
     ring = next(op.attribute.ring for op in traces.encrypt.ops if op.kind is Kind.CLOCK)
     clocks = _clocks_of(traces.encrypt)
     steps = [clocks[n : n + grouping.clocks] for n in range(0, len(clocks), grouping.clocks)]
-    form = _with_spread_keys if grouping.spread else _with_packed_keys
-    rounds = [form(ring, steps, backward) for backward in (False, True)]
-    if not grouping.spread:
+    if grouping.spread != "keys":
+        packs = grouping.spread == "nothing"
+        rounds = [_with_packed_keys(ring, steps, backward, packs) for backward in (False, True)]
         return as_modelled(Traces(traces.schedule, *rounds))
     origins = _spread_origins(steps)
+    rounds = [_with_spread_keys(ring, steps, backward) for backward in (False, True)]
     return Keyed(Traces(_spreading_schedule(traces.schedule, origins), *rounds), origins)
 
 
 def _kernel(grouping: Grouping) -> Kernel:
-    clocks, keys = grouping.clocks, "spread" if grouping.spread else "packed"
-    summary = f"{clocks} clocks at once, with the key bits {keys}"
-    return Kernel(f"{clocks}-clocks-{keys}", summary, grouping=grouping)
+    name, inputs = _FORMS[grouping.spread]
+    summary = f"{grouping.clocks} clocks at once, with {inputs}"
+    return Kernel(f"{grouping.clocks}-clocks-{name}", summary, grouping=grouping)
 
 
 def _clocks_of(rounds: Trace) -> _Clocks:
@@ -85,27 +91,30 @@ def _begin(tracer: Tracer, step: _Clocks, backward: bool) -> None:
     tracer.step(f"{'Undo' if backward else 'Run'} {len(step)} clock{'s' * (len(step) > 1)}")
 
 
-def _with_packed_keys(ring: Ring, steps: Sequence[_Clocks], backward: bool) -> Trace:
-    """A byte of key bits and a byte of constant bits travel on top of the state.
+def _with_packed_keys(
+    ring: Ring, steps: Sequence[_Clocks], backward: bool, packs_constants: bool
+) -> Trace:
+    """A byte of key bits, and one of packed constants, travel on top of the state.
 
     So the steps that clock have one shape, whether or not a byte was loaded for them.
     """
     tracer, order = Tracer(), steps[:: -1 if backward else 1]
     constants = [_inputs(step, of_key=False) for step in order]
     width = max(map(len, constants))
+    a_byte = 8 // width if packs_constants else 1
     first_of_a_key = next(step for step in order if step[0][0].key == 0)
     base = _inputs(first_of_a_key, of_key=True)[0].bit
 
     block = tracer.input(ring.bits)
     tracer.step("Make room for key bits and constant bits")
-    word = tracer.join(*block.split(8), *[block.split(8)[0]] * 2)
+    parts = block.split(8)
+    word = tracer.join(*parts, parts[0], parts[0])
     loaded, turned = None, 0
     for number, step in enumerate(order):
-        if number % (8 // width) == 0:
+        if packs_constants and number % a_byte == 0:
             tracer.step("Load the next constant bits")
-            ahead = enumerate(constants[number : number + 8 // width])
-            ones = (width * n + i for n, bits in ahead for i, c in enumerate(bits) if c.constant)
-            word = tracer.join(*word.split(8)[:-1], tracer.constant(sum(1 << n for n in ones), 8))
+            fresh = _packed(tracer, constants[number : number + a_byte], width)
+            word = tracer.join(*word.split(8)[:-1], fresh)
         index, lowest, _ = _inputs(step, of_key=True)[0]
         if index != loaded:
             tracer.step("Load the next key bits")
@@ -118,15 +127,20 @@ def _with_packed_keys(ring: Ring, steps: Sequence[_Clocks], backward: bool) -> T
             word = tracer.join(*state, key.rotr(turn), constant)
             turned += turn
         _begin(tracer, step, backward)
-        *state, key, constant = word.split(8)
+        *state, key, unread = word.split(8)
+        constant = unread if packs_constants else _packed(tracer, [constants[number]], width)
         wire = {each: (each.bit - turned) % 8 for each in _inputs(step, of_key=True)}
         wire |= {each: 8 + n for n, each in enumerate(constants[number])}
         wiring = [tuple(wire[each] for each in inputs) for inputs in step]
         clocked = ring.clock(tracer.join(*state), (key, constant), wiring, backward)
-        unread = constant.rotr(width) if width >= 4 else constant >> width
-        word = tracer.join(*clocked.split(8), key, unread)
+        word = tracer.join(*clocked.split(8), key, unread >> width if packs_constants else unread)
     tracer.step("Leave the spent bits behind")
     return tracer.finish([tracer.join(*word.split(8)[:-2])])
+
+
+def _packed(tracer: Tracer, steps: Sequence[Sequence[_Input]], width: int) -> Word:
+    ones = (width * n + i for n, bits in enumerate(steps) for i, c in enumerate(bits) if c.constant)
+    return tracer.constant(sum(1 << bit for bit in ones), 8)
 
 
 def _with_spread_keys(ring: Ring, steps: Sequence[_Clocks], backward: bool) -> Trace:
@@ -134,15 +148,15 @@ def _with_spread_keys(ring: Ring, steps: Sequence[_Clocks], backward: bool) -> T
     state = tracer.input(ring.bits)
     for number, step in list(enumerate(steps))[:: -1 if backward else 1]:
         _begin(tracer, step, backward)
-        columns = list(zip(*step, strict=True))
         keys = iter(_key(tracer, number, 8 * len(_key_columns(step))).split(8))
         drives = [
-            next(keys)
-            if column[0].constant is None
-            else tracer.constant(sum(each.constant << 7 - n for n, each in enumerate(column)), 8)
-            for column in columns
+            next(keys) if column[0].constant is None else _packed(tracer, [column], 8)
+            for column in zip(*step, strict=True)
         ]
-        wiring = [tuple(8 * i + 7 - n for i in range(len(drives))) for n in range(len(step))]
+        wiring = [
+            tuple(8 * i + (7 - n if each.constant is None else n) for i, each in enumerate(inputs))
+            for n, inputs in enumerate(step)
+        ]
         state = ring.clock(state, drives, wiring, backward)
     return tracer.finish([state])
 

@@ -1,16 +1,19 @@
 """A kernel: a faster form of a cipher, said as data. It names no register and no instruction."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lwcgen.kernels.layout import Layout
 
+Spread = Literal["nothing", "constants", "keys"]
+"""Spread keys go with spread constants."""
+
 
 class Grouping(NamedTuple):
-    """How many clocks of shift registers make a step, and whether key bits are stored spread."""
+    """How many clocks of shift registers make a step, and which inputs are stored spread."""
 
     clocks: int
-    spread: bool
+    spread: Spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,8 @@ class Kernel:
     grouping: Grouping | None = None
     has_tables: bool = False
     """With no layout: the model substitutes whole bytes."""
+    in_memory: bool = False
+    """Eight blocks lie in RAM, a bit of each to a byte. See `slice_sweeps.py`."""
 
     @property
     def looks_up(self) -> bool:

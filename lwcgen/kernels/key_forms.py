@@ -1,6 +1,7 @@
 """Moves work between the round keys and the rounds. Each pass says where its new keys come from."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -28,6 +29,11 @@ class Keyed(NamedTuple):
 def as_modelled(traces: Traces) -> Keyed:
     count = sum(op.kind is Kind.STORE_KEY for op in traces.schedule.ops)
     return Keyed(traces, tuple(map(Origin, range(count))))
+
+
+def mapped(keyed: Keyed, maps: Sequence[Linear]) -> Keyed:
+    """Each round key is stored after its own map. The rounds must expect that."""
+    return keyed._replace(origins=tuple(Origin(key, 0, each) for key, each in enumerate(maps)))
 
 
 def without_constant(trace: Trace, value: int) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from lwcgen.ir.cipher import Cipher, KeyValues, Reference
 from lwcgen.ir.operations import KeyWord, Kind
 from lwcgen.ir.trace import Trace, Tracer
 from lwcgen.ir.words import Word
-from lwcgen.kernels.byte_circuits import with_byte_circuits
 from lwcgen.kernels.complements import KeyMasks
 from lwcgen.kernels.key_forms import Keyed, Origin, without_constant
 from lwcgen.kernels.layout import Layout
@@ -174,7 +173,6 @@ def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:
 def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
     """Rewrites the key schedule so that it stores its round keys masked and packed."""
     tracer, layout = Tracer(), store.layout
-    schedule = with_byte_circuits(schedule)
     new = {value: tracer.input(schedule.bits[value]) for value in schedule.inputs}
     packed: dict[int, Word] = {}
     # Packing is linear, so key ^ constant needs only the key packed, and that once for a loop.
@@ -189,6 +187,8 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
 
     def stored(key: int, word: int, value: int) -> Word:
         mask = store.masks.get(KeyWord(key, word), 0)
+        if linear := store.origins[key].linear:
+            return pack(tracer, linear, [new[value]])
         if layout is None:
             return new[value] ^ mask if masked else new[value]
         base, constant = parts[value]

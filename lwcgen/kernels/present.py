@@ -8,6 +8,7 @@ next.
 
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.layout import Layout
+from lwcgen.kernels.slice_sweeps import BLOCKS
 
 
 def _in_order(_block: int, cell: int) -> tuple[int, int]:
@@ -37,4 +38,5 @@ KERNELS = (
         2,
         _ALTERNATING,
     ),
+    Kernel("eight-blocks", "eight blocks in RAM, a bit of each to a byte", BLOCKS, in_memory=True),
 )

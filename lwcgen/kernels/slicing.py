@@ -17,6 +17,8 @@ _MAPS = (Kind.LINEAR, Kind.ROTATE, Kind.SHIFT)
 
 def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
     """The result takes and gives the words of `blocks` blocks, one block after another."""
+    if kernel.in_memory:
+        return trace  # Sweeps are lowered from a plan of their own.
     if kernel.fuses_linear_steps:
         trace = _fuse_linear_steps(trace)
     if kernel.layout:

@@ -22,7 +22,7 @@ SOURCES = {
     "kwon": "The assembly of Kwon et al., measured under simavr. It has no key schedule, so 468 B "
     "are added to its flash.",
     "osvik": "Osvik's AES, as Table 9 of Beaulieu et al. (ePrint 2014/947) gives it.",
-    "roadrunner": "The assembly of RoadRunneR's designers, Baysal and Sahin, measured under simavr.",
+    "roadrunner": "The assembly of the designers, Baysal and Sahin, measured under simavr.",
     "seo": "Seo, Liu, Choi, Park and Kim, Compact Implementations of LEA Block Cipher for Low-End "
     "Microprocessors, WISA 2015, as published. Where their code has no key schedule, 518 B are "
     "added to its flash.",

@@ -72,9 +72,10 @@ def _sweep(
                 there = assumed.setdefault(instr.target, at_label.get(instr.target, 0))
                 live = there | live if role is Role.BRANCH else there
             elif role is Role.LABEL:
-                live |= read
                 settled &= assumed.setdefault(instr.target, live) == live
                 at_label[instr.target] = live
+                # Its operands are only notes for a reader, which keep nothing alive.
+                instr, read = instr._replace(uses=tuple(v for v in instr.uses if live >> v & 1)), 0
             elif role is Role.COPY and prune:
                 moves = [m for m in zip(instr.defs, instr.uses, strict=True) if live >> m[0] & 1]
                 if not moves:

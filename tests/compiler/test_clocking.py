@@ -72,7 +72,7 @@ def test_every_grouping_of_clocks_is_right_in_both_directions(cipher):
     for name, kernel in Compiler(job).words.kernels.items():
         steps = frozenset(f"{verb} {kernel.grouping.clocks} clocks" for verb in ("Run", "Undo"))
         recipe = Recipe(name, structure=Structure(call_steps=steps))
-        if not kernel.grouping.spread:
+        if kernel.grouping.spread != "keys":
             recipe = replace(recipe, schedule_window="words")
         verify_source(compile_source(job, recipe))
 

@@ -183,9 +183,9 @@ class Function:
 
     def run_window(self, window: Window, form: WindowForm) -> None:
         round_keys, key = self.arguments
-        self._constants.at_hand[0xFF] = copy_key(self.e, key, round_keys, window)
+        self._constants.at_hand[0xFF], state = copy_key(self.e, key, round_keys, window)
         with self._setting_up_constants():
-            slide(self.e, window, form, round_keys, self._constants)
+            slide(self.e, window, form, state, self._constants)
 
     def finish(self) -> None:
         e, setup = self.e, self._setup

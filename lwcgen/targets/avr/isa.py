@@ -81,6 +81,10 @@ def _immediate(mnemonic: str, reads_flags: bool = False) -> Form:
     return Form(((mnemonic, "{d}, {k}"),), result=UPPER, tied=True, reads_flags=reads_flags)
 
 
+def _secret_immediate(skip: str, mnemonic: str) -> Form:
+    return Form(((skip, "{b}, {k}"), (mnemonic, "{d}, {k}")), result=UPPER, tied=True, secret=True)
+
+
 FORMS = {
     **{name: _binary(name, commutes=True) for name in ("add", "and", "or", "eor")},
     "adc": _binary("adc", commutes=True, reads_flags=True),
@@ -104,6 +108,7 @@ FORMS = {
     "lpm +": Form((("lpm", "{d}, {p}+"),), Role.FETCH),
     "lpm": Form((("lpm", "{d}, Z"),)),
     "st +": Form((("st", "{p}+, {a}"),), Role.EFFECT, result=0),
+    "st -": Form((("st", "-{p}, {a}"),), Role.EFFECT, result=0),
     "std": Form((("std", "{p}+{k}, {a}"),), Role.EFFECT, result=0),
     "push": Form((("push", "{a}"),), Role.EFFECT, result=0),
     "pop": Form((("pop", "{d}"),), Role.EFFECT),
@@ -113,9 +118,10 @@ FORMS = {
     "std if set": Form((("sbrc", "{b}, {k}"), ("std", "{p}+{k}, {a}")), Role.EFFECT, result=0),
     "eor if secret": Form((("sbrc", "{c}, {k}"), ("eor", "{d}, {b}")), tied=True, secret=True),
     "com if secret": Form((("sbrc", "{b}, {k}"), ("com", "{d}")), tied=True, secret=True),
-    "andi unless secret": Form(
-        (("sbrs", "{b}, {k}"), ("andi", "{d}, {k}")), result=UPPER, tied=True, secret=True
-    ),
+    "com unless secret": Form((("sbrs", "{b}, {k}"), ("com", "{d}")), tied=True, secret=True),
+    "ori if secret": _secret_immediate("sbrc", "ori"),
+    "subi if secret": _secret_immediate("sbrc", "subi"),
+    "andi unless secret": _secret_immediate("sbrs", "andi"),
     "double": Form((("lsl", "{d}"), ("brcc", ".+2"), ("eor", "{d}, {b}")), tied=True, secret=True),
     "in": Form((("in", "{d}, {k}"),), Role.EFFECT),
     "wrap": Form((("cp", "{a}, {b}"), ("brne", ".+2"), ("movw", "{d}, {c}")), result=0),

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain, product
+from math import inf
 
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Substitution
@@ -49,6 +51,8 @@ def transform(e: Emitter, linear: Linear, word: Sequence[Var], packing: bool) ->
     parts = split(linear, keep_order=not packing)
     programs = [best_program(p.linear, idioms.linear_in_place and not packing) for p in parts]
     costs = [program.cost for program in programs]
+    if idioms.secret_skips and not packing and _cost_by_skips(linear) < sum(costs):
+        return _fan_out(e, linear, word)
     inputs = [[word[byte] for byte in part.inputs] for part in parts]
     if not (packing and idioms.call_packing and sum(costs) >= _LEAST_COST_TO_CALL):
         outputs = _run_parts(e, programs, inputs)
@@ -58,6 +62,28 @@ def transform(e: Emitter, linear: Linear, word: Sequence[Var], packing: bool) ->
         outputs = [_call_parts(e, [p], [each])[0] for p, each in zip(programs, inputs, strict=True)]
     pairs = zip(chain(*(part.outputs for part in parts)), chain(*outputs), strict=True)
     return [value for _, value in sorted(pairs)]
+
+
+@cache
+def _cost_by_skips(linear: Linear) -> float:
+    """Skips suit a map that only copies bits, if it copies some more than once."""
+    masks = [
+        column >> low & 0xFF for column in linear.columns for low in range(0, linear.outputs, 8)
+    ]
+    if any(row.bit_count() > 1 for row in linear.rows) or all(m.bit_count() < 2 for m in masks):
+        return inf
+    return linear.outputs // 8 + 2 * sum(map(bool, masks))
+
+
+def _fan_out(e: Emitter, linear: Linear, word: Sequence[Var]) -> list[Var]:
+    results = []
+    for low in range(0, linear.outputs, 8):
+        byte = e.op("clr")
+        for source, column in enumerate(linear.columns):
+            if mask := column >> low & 0xFF:
+                byte = e.op("ori if secret", byte, word[source // 8], k=(source % 8, mask))
+        results.append(byte)
+    return results
 
 
 def _run_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) -> list[list[Var]]:

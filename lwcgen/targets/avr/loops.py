@@ -8,7 +8,7 @@ from lwcgen.targets.avr.constants import Ending
 from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, Var
 from lwcgen.targets.avr.isa import UPPER, WORDS_AND_CYCLES
 
-_STEPS = {"ld +": 1, "lpm +": 1, "st +": 1, "ld -": -1}
+_STEPS = {"ld +": 1, "lpm +": 1, "st +": 1, "ld -": -1, "st -": -1}
 _STEPS_PER_UNIT = {"adiw": 1, "sbiw": -1, "subi": -1}
 # BRNE reaches 64 words back, and colouring may yet add a few copies.
 _WORDS_SURELY_IN_REACH = 58

@@ -13,8 +13,9 @@ from lwcgen.kernels.key_store import Place
 from lwcgen.linear_search.field_programs import field_program
 from lwcgen.regalloc.code import Role
 from lwcgen.regalloc.order import schedule
-from lwcgen.targets.avr import clocking, fields, layers, lookups, shifts, state
+from lwcgen.targets.avr import clocking, fields, layers, lookups, shifts
 from lwcgen.targets.avr.constants import Constants, Known
+from lwcgen.targets.avr.drives import Drives
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
 from lwcgen.targets.avr.frame import Frame
 from lwcgen.targets.avr.round_keys import FlashKeys, KeyBytes, KeyReader, KeyWriter
@@ -198,6 +199,10 @@ class _Selector:
                 return [self._look_up(op, args[0])]
             case Kind.AND | Kind.OR:
                 return [[self._mask(op.kind, a, b) for a, b in zip(*args, strict=True)]]
+            case Kind.CLOCK:
+                given = [b if isinstance(b, Known) else self._register(b) for (b,) in args[1:]]
+                drives = Drives(given, self._register)
+                return [[*clocking.clock(e, op.attribute, self._registers(args[0]), drives)]]
             case Kind.SHIFT:
                 kept = shifts.shift(e, self._registers(args[0]), op.attribute)
                 zeros = [Known((0,) * len(self.moments))] * (size - len(kept))
@@ -222,8 +227,6 @@ class _Selector:
                 return [fields.mix(e, program, args[0])]
             case Kind.LINEAR | Kind.PACK:
                 return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
-            case Kind.CLOCK:
-                return [clocking.clock(e, op.attribute, args[0], [byte for (byte,) in args[1:]])]
             case Kind.COLUMNS:
                 return layers.substitute(e, op.attribute, args)
             case Kind.STORE_KEY if self.context.writer:
@@ -294,7 +297,3 @@ class _Selector:
                 else byte.buffer.load(byte.offset)
             )
         return self.loaded[byte]
-
-
-def registers_for(e: Emitter, held: Sequence[Held]) -> list[Var]:
-    return state.registers_for(held)

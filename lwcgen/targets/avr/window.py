@@ -10,30 +10,53 @@ from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
 from lwcgen.targets.avr.isa import UPPER, X, Y, Z
 from lwcgen.targets.avr.loops import emit_loop
-from lwcgen.targets.avr.select import Context, InMemory, State, registers_for, select_run
+from lwcgen.targets.avr.select import Context, select_run
+from lwcgen.targets.avr.state import InMemory, State, registers_for
 
 WindowForm = Literal["words", "bytes", "bytes-guarded"]
 """The last spends a little code to store nothing past the last round key."""
 
 
-def copy_key(e: Emitter, key: Sequence[Var], round_keys: Pointer, window: Window) -> Var:
-    """Gives its count, which ends at -1: just where a count of the rounds must start."""
+class _SteppingBuffer(Buffer):
+    """For words of one byte: loading the oldest is what slides the pointer on."""
+
+    def __init__(self, e: Emitter, pointer: Pointer) -> None:
+        super().__init__(e, pointer)
+        self.pointer = pointer
+        self.has_stepped = False
+
+    def load(self, offset: int) -> Var:
+        if offset or self.has_stepped:
+            return self.e.op("ldd", *self.pointer, k=self._displacement(offset - self.has_stepped))
+        byte, self.has_stepped = self.e.module.variable(), True
+        self.e.emit("ld +", (byte, *self.pointer), self.pointer)
+        return byte
+
+    def store(self, offset: int, value: Var) -> None:
+        displacement = self._displacement(offset - self.has_stepped)
+        self.e.emit("std", uses=(value, *self.pointer), k=displacement)
+
+
+def copy_key(
+    e: Emitter, key: Sequence[Var], round_keys: Pointer, window: Window
+) -> tuple[Var, Pointer]:
+    """Gives its count, which ends at -1 where a count of the rounds must start, and the copy."""
     size = window.shape.inputs * window.word_bytes
     source, dest = e.module.pointer(X, Y, Z), e.module.pointer(X, Y, Z)
     byte, count = e.module.variable(), e.module.variable(UPPER)
     e.begin("The key is the first state. Copy it to where the first round keys will be")
     e.assign((*source, *dest), (*key, *round_keys))
-    e.move_pointer(source, size * window.key_reversed)
+    e.move_pointer(dest, size * window.key_reversed)
     e.emit("ldi", (count,), k=size - 1)
     with e.aside(size) as body:
         e.label(top := e.module.unique_name(f"{e.name} copy"))
         e.begin("Copy a byte")
-        e.emit("ld -" if window.key_reversed else "ld +", (byte, *source), source)
-        e.emit("st +", dest, (byte, *dest))
+        e.emit("ld +", (byte, *source), source)
+        e.emit("st -" if window.key_reversed else "st +", dest, (byte, *dest))
         e.emit("subi", (count,), (count,), 1)
         e.emit("brcc", k=size - 1, target=top)
     e.code += body
-    return count
+    return count, dest if window.key_reversed else round_keys
 
 
 def slide(
@@ -52,7 +75,8 @@ def slide(
 
 
 def _by_words(e: Emitter, window: Window, pointer: Pointer, constants: Constants) -> None:
-    size, buffer = window.word_bytes, Buffer(e, pointer)
+    size = window.word_bytes
+    buffer = _SteppingBuffer(e, pointer) if size == 1 else Buffer(e, pointer)
     state: State = [
         [InMemory(buffer, word * size + byte) for byte in range(size)]
         for word in range(window.shape.inputs)
@@ -60,8 +84,8 @@ def _by_words(e: Emitter, window: Window, pointer: Pointer, constants: Constants
     context = Context(window.turns, constants, ())
     state = select_run(e, context, range(len(window.turns)), 1, state)
     e.begin("Store the new words, and slide on")
-    words = {slot: registers_for(e, state[slot - 1]) for slot in window.written}
+    words = {slot: registers_for(state[slot - 1]) for slot in window.written}
     for slot, word in words.items():
         for byte, value in enumerate(word):
             buffer.store(slot * size + byte, value)
-    e.move_pointer(pointer, size)
+    e.move_pointer(pointer, size - (isinstance(buffer, _SteppingBuffer) and buffer.has_stepped))
