@@ -221,9 +221,9 @@ class WordLevel:
         trace = self._trace(form.keys, part)
         store = self._store(form, self._leader(part))
         if part == SCHEDULE:
-            trace = schedule_for_store(
-                trace if form.schedule_tables else with_byte_circuits(trace), store
-            )
+            trace = trace if form.schedule_tables else with_byte_circuits(trace)
+            maps = self.sweeps.key_orders if form.kernel.in_memory else ()
+            trace = schedule_for_store(trace, store, maps)
         else:
             if form.rotates_early:
                 trace = rotating_early(trace)

@@ -8,10 +8,12 @@ from typing import Any, TypeVar, get_args
 from lwcgen.compiler import Compiler
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.ir.steps import Step
 from lwcgen.kernels.byte_circuits import has_byte_circuits
 from lwcgen.recipe import SCHEDULE, Recipe
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.round_keys import KeyReading
+from lwcgen.targets.avr.shifts import suits_a_loop
 from lwcgen.targets.avr.window import WindowForm
 
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
@@ -72,17 +74,37 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
         for recipe, reading in product(recipes, words.key_readings):
             if reading == "inline" and words.kernels[name].blocks > 1:
                 continue
-            for held in _held_bytes(compiler, reading):
-                recipe = replace(recipe, key_reading=reading, held_bytes=held)
-                yield recipe
-                sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
-                yield replace(recipe, parked=_PARKED[-1], idioms=sparing)
+            yield from _with_and_without_room(compiler, replace(recipe, key_reading=reading))
+        if len(job.directions) > 1 and (words.key_is_store or job.keys == "on-the-fly"):
+            for reading in words.key_readings:
+                sharing = _sharing_steps(compiler, replace(small, key_reading=reading))
+                yield from _with_and_without_room(compiler, sharing)
+
+
+def _with_and_without_room(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
+    for held in _held_bytes(compiler, recipe.key_reading):
+        yield replace(recipe, held_bytes=held)
+        yield (tight := replace(recipe, held_bytes=held, parked=_PARKED[-1], idioms=sparing))
+        if held is None and recipe.key_reading == "inline":
+            flat = replace(recipe.structure, inner_unroll=FULLY)
+            yield replace(tight, structure=flat, idioms=replace(sparing, hold_limits=False))
+
+
+def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:
+    """With a subroutine for each step that both directions have, unless it is trivial."""
+    encrypt, decrypt = (
+        {step.name for step in steps if len(step.shape.ops) > 2 or step.shape.kinds & _LAYERS}
+        for _, steps in (compiler.words.steps(recipe, part) for part in compiler.job.directions)
+    )
+    return replace(recipe, structure=Structure(call_steps=frozenset(encrypt & decrypt)))
 
 
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     job, words, structure = compiler.job, compiler.words, recipe.structure
     used = frozenset().union(*_kinds_by_step(compiler, recipe).values())
     layers = _callable_steps(compiler, recipe)
+    steps = words.steps(recipe, job.directions[0]).steps
     is_crowded = job.mode != "block" or job.cipher.block.size > 8 or recipe.key_reading == "inline"
     structures = _vary(
         structure,
@@ -90,6 +112,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         call_repeats=(False, True) if words.key_is_store else (),
         nesting=(2, Structure.nesting),
         call_rounds=("none", "repeated", "all") if layers else (),
+        joins_calls=(False, True) if len(structure.call_steps) > 1 else (),
         call_steps=[structure.call_steps ^ {name} for name in layers],
     )
     idioms = _vary(
@@ -98,6 +121,8 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         hold_constants=(True, False),
         skip_constants=(True, False) if Kind.CONST in used else (),
         call_packing=(True, False) if Kind.PACK in used else (),
+        loop_rotations=(True, False) if _has_long_rotations(steps) else (),
+        call_transfers=(True, False) if len(job.directions) > 1 and structure.unroll == 1 else (),
     )
     yield from _vary(
         recipe,
@@ -159,6 +184,10 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
             if held is None or structure.unroll == 1:
                 varied = replace(recipe, idioms=idioms, schedule_structure=structure)
                 yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
+        if _has_long_rotations(compiler.words.steps(recipe, SCHEDULE).steps) and not multiply:
+            for held in helds:
+                looping = replace(idioms, loop_rotations=True)
+                yield replace(recipe, idioms=looping, schedule_held_bytes=held)
         for form in get_args(WindowForm) if compiler.words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 
@@ -187,6 +216,14 @@ def _held_bytes(compiler: Compiler, reading: KeyReading) -> tuple[int | None, ..
     if reading != "inline" or size <= _ROOMY_STATE:
         return (None,)
     return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[-2:])
+
+
+def _has_long_rotations(steps: Sequence[Step]) -> bool:
+    return any(
+        op.kind is Kind.ROTATE and suits_a_loop(shape.bits[op.args[0]] // 8, op.attribute)
+        for shape in {step.shape for step in steps}
+        for op in shape.ops
+    )
 
 
 def _kinds_by_step(compiler: Compiler, recipe: Recipe) -> dict[str, frozenset[Kind]]:

@@ -1,7 +1,7 @@
 """Finds loops and subroutines in a sequence of steps, as a Structure asks for them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
@@ -27,6 +27,8 @@ class Structure:
     constants too. With the last, the caller loads keys and constants and passes them in."""
     call_steps: frozenset[str] = frozenset()
     """Steps that become subroutines, by name."""
+    joins_calls: bool = False
+    """Those of them that follow one another, up to a repeat, are a single subroutine."""
     call_repeats: bool = False
     """Steps that come up several times in a turn of a loop become a subroutine."""
     nesting: int = 4
@@ -118,18 +120,12 @@ class _Planner:
         self.token_of_body: dict[_Tokens, int] = {}
 
     def plan(self) -> list[Node]:
-        shapes: dict[Shape, int] = {}
         stretches = []
         cut_at = {Kind.KEY, Kind.STORE_KEY, Kind.PACK}
         if self.structure.call_rounds in ("between-constants", "with-operands"):
             cut_at.add(Kind.CONST)
-        for between_keys, steps in groupby(self.steps, lambda step: not step.shape.kinds & cut_at):
-            tokens = []
-            for step in steps:
-                token = shapes.setdefault(step.shape, len(shapes))
-                called = step.name in self.structure.call_steps
-                tokens.append(self._call((token,)) if called else token)
-            stretches.append((between_keys, tuple(tokens)))
+        for between_keys, group in groupby(self._tokens(), lambda each: not each[1] & cut_at):
+            stretches.append((between_keys, tuple(token for token, _ in group)))
 
         occurrences = Counter(stretches)
         least = {"none": len(stretches) + 1, "all": 1}.get(self.structure.call_rounds, 2)
@@ -141,6 +137,21 @@ class _Planner:
             else:
                 main += stretch
         return self._roll(tuple(main), self.structure.unroll, 1)
+
+    def _tokens(self) -> Iterator[tuple[int, frozenset[Kind]]]:
+        """Each with the kinds of operation that it runs."""
+        shapes: dict[Shape, int] = {}
+        structure, parts = self.structure, list[list[Step]]()
+        for step in self.steps:
+            before = {each.name for each in parts[-1]} if parts and structure.joins_calls else set()
+            if before and step.name not in before and {*before, step.name} <= structure.call_steps:
+                parts[-1].append(step)
+            else:
+                parts.append([step])
+        for part in parts:
+            tokens = tuple(shapes.setdefault(step.shape, len(shapes)) for step in part)
+            kinds = frozenset[Kind]().union(*(step.shape.kinds for step in part))
+            yield self._call(tokens) if part[0].name in structure.call_steps else tokens[0], kinds
 
     def _call(self, body: _Tokens) -> int:
         if body not in self.token_of_body:

@@ -1,6 +1,6 @@
 """How round keys are kept: packed in the kernel's layout, masked, and overlapping if they can."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, permutations, product
@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from lwcgen.ir.cipher import Cipher, KeyValues, Reference
+from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import KeyWord, Kind
 from lwcgen.ir.trace import Trace, Tracer
 from lwcgen.ir.words import Word
@@ -170,8 +171,8 @@ def overlapped(store: KeyStore, shared: Mapping[Place, Place]) -> KeyStore:
     return replace(store, places=(order,) * len(store.places), overlap=len(kept))
 
 
-def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
-    """Rewrites the key schedule so that it stores its round keys masked and packed."""
+def schedule_for_store(schedule: Trace, store: KeyStore, maps: Sequence[Linear] = ()) -> Trace:
+    """Rewrites the key schedule to store its round keys masked and packed, or after `maps`."""
     tracer, layout = Tracer(), store.layout
     new = {value: tracer.input(schedule.bits[value]) for value in schedule.inputs}
     packed: dict[int, Word] = {}
@@ -187,8 +188,8 @@ def schedule_for_store(schedule: Trace, store: KeyStore) -> Trace:
 
     def stored(key: int, word: int, value: int) -> Word:
         mask = store.masks.get(KeyWord(key, word), 0)
-        if linear := store.origins[key].linear:
-            return pack(tracer, linear, [new[value]])
+        if maps:
+            return pack(tracer, maps[key], [new[value]])
         if layout is None:
             return new[value] ^ mask if masked else new[value]
         base, constant = parts[value]

@@ -29,8 +29,8 @@ def wanted_programs() -> dict[str, tuple[Linear, bool]]:
     names: dict[tuple[Linear, bool], str] = {}
     for cipher in CIPHERS.values():
         for kernel in kernels_of(cipher):
-            if kernel.layout and kernel.layout.following:
-                continue  # Layouts take turns so that exchanges, which need no search, will do.
+            if kernel.in_memory or (kernel.layout and kernel.layout.following):
+                continue  # They permute by addresses or by exchanges, which need no search.
             for trace in trace_cipher(cipher)[1:]:
                 step = ""
                 for op in apply_kernel(trace, kernel, kernel.blocks).ops:

@@ -167,12 +167,17 @@ class _Mode:
     def _load(self, comment: str, buffer: Buffer, count: int = 1) -> list[_Block]:
         size = self.job.cipher.block.size
         self.function.e.begin(comment)
+        if self.recipe.idioms.call_transfers and count == 1:
+            return [buffer.load_by_call(size)]
         blocks = [[buffer.load(lane * size + i) for i in range(size)] for lane in range(count)]
         buffer.close()
         return blocks
 
     def _store(self, comment: str, buffer: Buffer, blocks: Sequence[_Block]) -> None:
         self.function.e.begin(comment)
+        if self.recipe.idioms.call_transfers and len(blocks) == 1:
+            buffer.store_by_call(blocks[0])
+            return
         for block in blocks:
             for byte in block:
                 buffer.store_next(byte)

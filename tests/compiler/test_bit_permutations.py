@@ -87,7 +87,7 @@ def test_a_byte_table_becomes_a_circuit_if_its_nibbles_share_one_sbox(changed):
     ("cipher", "recipe", "options"),
     [
         ("present-80", Recipe("alternating", circuits=1), {"mcu": "attiny85"}),
-        ("present-128", Recipe("alternating", schedule_tables=True), {"direction": "decrypt"}),
+        ("present-80", Recipe("alternating", schedule_tables=True), {"direction": "decrypt"}),
         ("present-128", Recipe("side-by-side"), {"mode": "ecb", "length": 16, "keys": "flash"}),
         ("present-80", INLINE, {"mode": "ecb", "length": 128}),
         ("present-128", CALLED, {"mode": "ecb", "length": 64, "keys": "flash", "abi": "bare"}),

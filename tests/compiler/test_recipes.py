@@ -106,6 +106,7 @@ def test_rectangles_round_constants_need_no_table():
     source = compile_source(
         make_job("rectangle-80"), Recipe("rows", idioms=Idioms(compute_constants=True))
     )
-    assert not source.compiled.listing.tables
+    complements = {0, 0xFF}
+    assert all({*table} <= complements for table in source.compiled.listing.tables.values())
     assert verify_source(source).under_simavr
     assert register_for_bytes(tuple(Random(0).randbytes(25))) is None

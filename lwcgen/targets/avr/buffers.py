@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lwcgen.targets.avr.emitter import Emitter, Pointer, UnsuitableError, Var
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, Y, Z
+from lwcgen.targets.avr.subroutines import call_code
 
 
 class Buffer:
@@ -27,11 +28,38 @@ class Buffer:
         self.e.emit("st +", pointer, (value, *pointer))
         self._passed += 1
 
+    def load_by_call(self, size: int) -> list[Var]:
+        def load(e: Emitter, _: list[Var]) -> list[Var]:
+            e.begin(name)
+            return [e.op("ldd", *pointer, k=offset) for offset in range(size)]
+
+        name, pointer = f"Load {size} bytes", self._for_a_call()
+        return call_code(self.e, name, None, load, ())
+
+    def store_by_call(self, values: Sequence[Var]) -> None:
+        """Moves the buffer past them."""
+
+        def store(e: Emitter, values: list[Var]) -> list[Var]:
+            e.begin(name)
+            for value in values:
+                e.emit("st +", pointer, (value, *pointer))
+            return []
+
+        name, pointer = f"Store {len(values)} bytes", self._for_a_call()
+        call_code(self.e, name, None, store, values)
+        self.e.assign(self.address, pointer)
+
     def close(self) -> None:
         """Ends a burst, which frees the pointer registers."""
         if self._pointer and self._passed:
             self.e.assign(self.address, self._pointer)
         self._pointer, self._passed = None, 0
+
+    def _for_a_call(self) -> Pointer:
+        self.close()
+        pointer = self.e.module.common_pointer("buffer", Y, Z)
+        self.e.assign(pointer, self.address)
+        return pointer
 
     def _open(self) -> Pointer:
         if self._pointer is None:

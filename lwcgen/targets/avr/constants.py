@@ -46,7 +46,7 @@ class Constants:
         self.table = f"{function}_table"
         self.shares_z = shares_z
         resting = Pointer(module.variable(UPPER), module.variable(UPPER))
-        self.cursor = resting if shares_z else module.pointer(Z)
+        self.cursor = resting if shares_z else module.common_pointer("table", Z)
         self.burst: Pointer | None = None
         self.at_hand: dict[int, Var] = {}
         """Variables that earlier code has left at known values."""

@@ -2,24 +2,31 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from typing import NamedTuple
 
 from lwcgen.ir.plan import Loop, Node, Run, runs_in, steps_run
 from lwcgen.ir.plan import Subroutine as PlannedSubroutine
 from lwcgen.ir.steps import Step, follow
 from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.frame import Homes
 from lwcgen.targets.avr.loops import emit_loop
 from lwcgen.targets.avr.select import Context, select_run
 from lwcgen.targets.avr.state import Held, InMemory, State, registers_for
 from lwcgen.targets.avr.subroutines import Subroutine, call, finish_subroutine
 
 
+class _Routine(NamedTuple):
+    """A subroutine, where it expects the words that are not its arguments, and what it leaves."""
+
+    subroutine: Subroutine
+    homes: Homes
+    results: State
+
+
 class PlanLowering:
-    def __init__(
-        self, context: Context, made: dict[PlannedSubroutine, Subroutine] | None = None
-    ) -> None:
+    def __init__(self, context: Context) -> None:
         self.context = context
-        self._subroutines = {} if made is None else made
+        self._subroutines: dict[PlannedSubroutine, _Routine] = {}
 
     def lower(self, e: Emitter, nodes: Sequence[Node], state: State) -> State:
         for node in nodes:
@@ -72,24 +79,37 @@ class PlanLowering:
         return after_head if loop.tail else state
 
     def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:
-        steps = self._steps_of(planned.body)
-        names = list(dict.fromkeys(step.name for step in steps))
+        frame = self.context.frame
+        names = list(dict.fromkeys(step.name for step in self._steps_of(planned.body)))
         if planned not in self._subroutines:
-            name = e.module.unique_name(_routine_name(names))
-            sub = Emitter(e.module, name, repeated=True)
-            parameters = [list(e.module.variables(len(word))) for word in state]
-            inside = PlanLowering(replace(self.context, frame=None), self._subroutines)
-            results = inside.lower(sub, planned.body, [[*word] for word in parameters])
-            flat = [variable for word in parameters for variable in word]
-            returned = registers_for(_flat(results))
-            self._subroutines[planned] = finish_subroutine(sub, flat, returned)
+            sub = Emitter(e.module, e.module.unique_name(_routine_name(names)), repeated=True)
+            with frame.used_by(sub) if frame else nullcontext():
+                self._subroutines[planned] = self._make(sub, planned.body, state)
+        subroutine, homes, results = self._subroutines[planned]
+        state = frame.go_home(state, homes) if frame else state
         e.begin(", ".join(names))
-        subroutine, arguments = self._subroutines[planned], _flat(state)
-        returned_bytes: list[Held] = [*call(e, subroutine, registers_for(arguments))]
+        arguments = _flat([word for n, word in enumerate(state) if n not in homes])
+        returned: list[Held] = [*call(e, subroutine, registers_for(arguments))]
         for result, argument in subroutine.untouched.items():
-            returned_bytes[result] = arguments[argument]
-        made, shape = iter(returned_bytes), steps[-1].shape
-        return [[next(made) for _ in range(shape.bits[value] // 8)] for value in shape.outputs]
+            if not (frame and frame.holds(arguments[argument])):  # Its place may be taken now.
+                returned[result] = arguments[argument]
+        fresh = iter(returned)
+        return [[next(fresh) if isinstance(b, int) else b for b in word] for word in results]
+
+    def _make(self, e: Emitter, body: Sequence[Node], state: State) -> _Routine:
+        """Words that lie in the frame at the first call stay there."""
+        frame = self.context.frame
+        homes = frame.places(state) if frame else {}
+        parameters: State = [
+            word if n in homes else [*e.module.variables(len(word))] for n, word in enumerate(state)
+        ]
+        variables = [byte for byte in _flat(parameters) if isinstance(byte, int)]
+        results = self.lower(e, body, parameters)
+        if frame:
+            # It must not depend on what comes next, or other functions could not share it.
+            results = frame.store_finished(results, runs_in(body)[0].starts[0] + steps_run(body))
+        returned = [byte for byte in _flat(results) if isinstance(byte, int)]
+        return _Routine(finish_subroutine(e, variables, returned, self), homes, results)
 
     def _steps_of(self, nodes: Sequence[Node]) -> list[Step]:
         steps = self.context.steps

@@ -24,6 +24,8 @@ class Idioms:
     """Rotate with MUL where the part has it and it is faster."""
     hold_constants: bool = True
     """Keep the constants of loops in registers, rather than loading them each time."""
+    hold_limits: bool = True
+    """Keep in a register the value that ends a long loop, which saves a cycle a turn."""
     skip_constants: bool = True
     """Add round constants by skips on the bits of one table byte, rather than byte by byte."""
     compute_constants: bool = False
@@ -32,6 +34,10 @@ class Idioms:
     """Make the parts of a packing step subroutines."""
     linear_in_place: bool = True
     """Use linear programs that leave each byte in its register, even if they are longer."""
+    loop_rotations: bool = False
+    """Rotate by several bits in a loop, where that is shorter."""
+    call_transfers: bool = False
+    """Load and store blocks by subroutines, which both directions share."""
     secret_skips: bool = True
     """A secret may steer a skip over one single-cycle instruction."""
 
@@ -39,6 +45,16 @@ class Idioms:
 class Pointer(NamedTuple):
     low: Var
     high: Var
+
+
+class KeptCode(NamedTuple):
+    """A subroutine that later ones with the same code may stand for."""
+
+    name: str
+    variables: list[Var]
+    order: tuple[int, ...]
+    """Which of the variables each argument is."""
+    caller: object
 
 
 @dataclass
@@ -58,8 +74,8 @@ class Module:
     borrowed: frozenset[bytes] = frozenset()
     """Those of them that another piece holds."""
     common_pointers: dict[str, Pointer] = field(default_factory=dict)
-    subroutines: dict[Hashable, tuple[str, list[Var]]] = field(default_factory=dict)
-    """By what identifies its code, each one's name and variables."""
+    subroutines: dict[Hashable, list[KeptCode]] = field(default_factory=dict)
+    """By what identifies their code."""
     identities: dict[str, Hashable] = field(default_factory=dict)
     made_before: dict[Hashable, Any] = field(default_factory=dict)
     """Subroutines by what they were made from, which spares making them again."""

@@ -9,7 +9,7 @@ from lwcgen.ir.steps import Step, follow
 from lwcgen.targets.avr.emitter import Emitter, UnsuitableError, Var
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, STACK_POINTER, Y, Z
 from lwcgen.targets.avr.loops import counted
-from lwcgen.targets.avr.state import InMemory, State, registers_for
+from lwcgen.targets.avr.state import Held, InMemory, State, registers_for
 
 Homes = Mapping[int, Sequence[int]]
 """By a word's place in the state, the offsets of its bytes in the frame."""
@@ -70,12 +70,32 @@ class Frame:
         yield
         self._turns.pop()
 
+    def holds(self, byte: Held) -> bool:
+        return isinstance(byte, InMemory) and byte.buffer is self
+
+    def places(self, state: State) -> Homes:
+        """Of the words that lie wholly in the frame."""
+        return {n: offsets for n in range(len(state)) if (offsets := self._own_offsets(state, n))}
+
+    @contextmanager
+    def used_by(self, subroutine: Emitter) -> Iterator[None]:
+        caller, self.e = self.e, subroutine
+        yield
+        self.e = caller
+
     def go_home(self, state: State, homes: Homes) -> State:
         state, waiting = [[*word] for word in state], dict(homes)
         while waiting:
             word = min(waiting, key=lambda w: (not _in_registers(state, w), w))
             self._store(state, word, waiting.pop(word))
         return state
+
+    def store_finished(self, state: State, moment: int) -> State:
+        """Sends home the words that this turn will not change again, even if it reads them."""
+        end, homes = self._turns[-1] if self._turns else _Turn(moment, {})
+        places = (follow(self.steps, range(moment, end), word)[1] for word in range(len(state)))
+        finished = {word: homes[place] for word, place in enumerate(places) if place in homes}
+        return self.go_home(state, finished)
 
     def settle(self, state: State, moment: int) -> State:
         """Stores what should not wait in registers before the step numbered `moment`."""

@@ -29,7 +29,7 @@ def emit_loop(
     e.begin("Set up the loop")
     top, again = (tail or head)[0].target, e.times * (turns - 1)
     compared = None
-    if _words(head + tail) > _WORDS_SURELY_IN_REACH:
+    if e.module.idioms.hold_limits and _words(head + tail) > _WORDS_SURELY_IN_REACH:
         compared = (
             (ending.byte, *e.copies([e.op("ldi", k=ending.last)]))
             if ending
@@ -83,6 +83,17 @@ def counted(
         else:
             _count_down(e, counter, top, turns)
     e.code += body + test
+
+
+@contextmanager
+def looped(e: Emitter, turns: int, what: str) -> Iterator[None]:
+    """A short loop within a step, which keeps the step's comment."""
+    counter = e.copies([e.op("ldi", k=turns)])
+    with e.aside(turns) as body:
+        e.label(top := e.module.unique_name(f"{e.name} {what}"))
+        yield
+        _count_down(e, counter, top, turns)
+    e.code += body
 
 
 def _wide_count(module: Module) -> tuple[Var, ...]:

@@ -30,6 +30,8 @@ class _Sum(NamedTuple):
 
 
 Byte = Held | Known | _Sum
+_FENCES = {Role.CALL: 2, Role.BRANCH: 1}
+"""How many instructions each takes up. A call's results are copied after it."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +117,9 @@ class _Selector:
                 byte.buffer.close()
         if step.keys and reader:
             reader.carry_on(e, self.key_bytes)
-        # A call reads and writes more than its operands say, so nothing may move around one.
-        calls = (i + 2 for i in range(first, len(e.code)) if e.code[i].role is Role.CALL)
-        first = max(calls, default=first)
+        # Nothing may move around a loop, or a call, which touches more than its operands say.
+        roles = ((i, e.code[i].role) for i in range(first, len(e.code)))
+        first = max((i + _FENCES[role] for i, role in roles if role in _FENCES), default=first)
         if step.shape.kinds & {Kind.KEY, Kind.STORE_KEY}:
             stepped = (v for instr in e.code[first:] for v in instr.defs if v in instr.uses)
             results = (byte for word in state for byte in word if isinstance(byte, int))

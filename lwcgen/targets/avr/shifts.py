@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.loops import looped
 
 Bytes = list[Var]
 _Idiom = Callable[[Emitter, Bytes, int], Bytes]
+_WORDS_OF_A_LOOP = 3
 
 
 def rotate(e: Emitter, word: Sequence[Var], distance: int) -> Bytes:
@@ -22,6 +24,10 @@ def rotates_by_multiplying(e: Emitter, size: int, distance: int) -> bool:
 
 def rotation_cycles(e: Emitter, size: int, distance: int) -> float:
     return min(cycles for cycles, _ in _idioms(e, size, distance % 8)) if distance % 8 else 0
+
+
+def suits_a_loop(size: int, distance: int) -> bool:
+    return size > 2 and 1 < distance % 8 < 7
 
 
 def rotate_and_add(e: Emitter, word: Sequence[Var], distance: int, addend: Sequence[Var]) -> Bytes:
@@ -89,6 +95,7 @@ def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:
 
 
 def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
+    """With their cycles. A loop is asked for to save flash, so its words count instead."""
     left, right = size + 1, size + 2
     nibble = {1: 1, 2: 7}.get(size, 4.5 * size)
     cycles: list[tuple[float, _Idiom]] = [
@@ -96,6 +103,8 @@ def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
         (min(right * (8 - bits), 2 + left * (8 - bits)), partial(_by_steps, bits - 8)),
         (nibble + (left * (bits - 4) if bits > 4 else right * (4 - bits)), _by_nibbles),
     ]
+    if e.module.idioms.loop_rotations and suits_a_loop(size, bits):
+        return [(size + 1 + _WORDS_OF_A_LOOP, partial(_by_loop, bits if bits < 6 else bits - 8))]
     if e.module.idioms.multiply:
         # It comes first to win ties: it is shorter, and may leave its result in any register.
         cycles.insert(0, (3.5 * size + size % 2 / 2, rotate_by_multiplying))
@@ -104,6 +113,13 @@ def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
 
 def _by_steps(steps: int, e: Emitter, word: Bytes, distance: int) -> Bytes:
     return _rename(_step(e, word, steps), (distance - steps) // 8)
+
+
+def _by_loop(steps: int, e: Emitter, word: Bytes, distance: int) -> Bytes:
+    word = e.copies(word)
+    with looped(e, abs(steps), "bit"):
+        e.assign(word, _step(e, word, 1 if steps > 0 else -1))
+    return _rename(word, (distance - steps) // 8)
 
 
 def _by_nibbles(e: Emitter, word: Bytes, distance: int) -> Bytes:

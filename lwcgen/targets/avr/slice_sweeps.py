@@ -1,6 +1,6 @@
 """Lowers sweeps over eight blocks in RAM. Each bit of a round key steers a skip over a COM."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
@@ -16,9 +16,7 @@ from lwcgen.targets.avr import layers
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
 from lwcgen.targets.avr.loops import counted
-from lwcgen.targets.avr.subroutines import call, finish_subroutine
-
-_Code = Callable[[Emitter, list[Var]], list[Var]]
+from lwcgen.targets.avr.subroutines import Code, call_code
 
 _GROUP_KEY_BYTES = GROUP_SLICES // 8
 _KEY_BYTES = GROUPS * _GROUP_KEY_BYTES
@@ -95,8 +93,8 @@ class SweepLowering:
             if not self.calls_rounds:
                 return rounds(e, group + keys)
             e.begin("Run the group's rounds")
-            return _call(e, f"{e.name} rounds", sweep.rounds, rounds, group + keys)
-        stages: list[_Code] = [partial(_add_to_blocks, keys), _transpose]
+            return call_code(e, f"{e.name} rounds", sweep.rounds, rounds, group + keys)
+        stages: list[Code] = [partial(_add_to_blocks, keys), _transpose]
         if sweep.takes_blocks:
             program = _program(self.sbox, free_inputs=False, free_outputs=False)
             stages.append(partial(_substitute, program, sweep.rounds[0]))
@@ -219,15 +217,5 @@ def _transpose(e: Emitter, group: list[Var]) -> list[Var]:
 
     e.begin(comment := "Transpose, between bytes of the blocks and slices")
     if e.module.idioms.call_packing:
-        return _call(e, "transpose group", None, transpose, group)
+        return call_code(e, "transpose group", None, transpose, group)
     return transpose(e, group)
-
-
-def _call(e: Emitter, name: str, variant: Hashable, code: _Code, arguments: list[Var]) -> list[Var]:
-    module = e.module
-    if (name, variant) not in module.made_before:
-        sub = Emitter(module, module.unique_name(name), repeated=True)
-        parameters = module.variables(len(arguments))
-        results = code(sub, list(parameters))
-        module.made_before[name, variant] = finish_subroutine(sub, parameters, results)
-    return call(e, module.made_before[name, variant], arguments)

@@ -1,10 +1,12 @@
 """Calls and subroutines. Equal code is kept once, whichever function made it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from lwcgen.regalloc.code import Role
-from lwcgen.targets.avr.emitter import Emitter, Var
+from lwcgen.targets.avr.emitter import Emitter, KeptCode, Var
+
+Code = Callable[[Emitter, list[Var]], list[Var]]
 
 
 class Subroutine(NamedTuple):
@@ -24,16 +26,37 @@ def call(e: Emitter, subroutine: Subroutine, arguments: Sequence[Var]) -> list[V
     return [arguments[untouched[n]] if n in untouched else next(made) for n in range(len(results))]
 
 
-def finish_subroutine(e: Emitter, parameters: Sequence[Var], results: Sequence[Var]) -> Subroutine:
+def call_code(
+    e: Emitter, name: str, variant: Hashable, code: Code, arguments: Sequence[Var]
+) -> list[Var]:
+    """Calls `code` as a subroutine, which is made once for each name and variant."""
+    module = e.module
+    if (name, variant) not in module.made_before:
+        sub = Emitter(module, module.unique_name(name), repeated=True)
+        parameters = module.variables(len(arguments))
+        results = code(sub, list(parameters))
+        module.made_before[name, variant] = finish_subroutine(sub, parameters, results)
+    return call(e, module.made_before[name, variant], arguments)
+
+
+def finish_subroutine(
+    e: Emitter, parameters: Sequence[Var], results: Sequence[Var], caller: object = None
+) -> Subroutine:
+    """One `caller` gets a copy for each order of arguments, which spares it exchanging them."""
     module = e.module
     e.emit("ret")
     variables = list(dict.fromkeys(v for instr in e.code for v in (*instr.uses, *instr.defs)))
     identity = _identity(e, variables, parameters, results)
-    name, theirs = module.subroutines.setdefault(identity, (e.name, variables))
-    if name == e.name:
-        module.routines[name], module.identities[name] = e.code, identity
-    else:
+    order = tuple(variables.index(v) for v in parameters if v in variables)
+    copies = module.subroutines.setdefault(identity, [])
+    suitable = [copy for copy in copies if copy.order == order]
+    suitable += [copy for copy in copies if caller is None or copy.caller is not caller]
+    if suitable:
         module.names.remove(e.name)
+    else:
+        module.routines[e.name], module.identities[e.name] = e.code, (identity, len(copies))
+        copies.append(KeptCode(e.name, variables, order, caller))
+    name, theirs, *_ = (suitable or copies[-1:])[0]
     same = dict(zip(variables, theirs, strict=True))
     unread = {v: place for place, v in enumerate(parameters) if v not in same}
     return Subroutine(
