@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from lwcgen.ir.cipher import Cipher
+from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import make_plan
-from lwcgen.job import Job
+from lwcgen.ir.trace import trace_cipher
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.modes.emit import emit_key_copy, emit_key_schedule, emit_mode, emit_sliding_schedule
 from lwcgen.modes.in_memory import emit_mode_in_memory
-from lwcgen.recipe import SCHEDULE, Piece, Recipe
+from lwcgen.recipe import Piece, Recipe
 from lwcgen.regalloc.allocate import allocate
 from lwcgen.targets.avr.emitter import Module, UnsuitableError
 from lwcgen.targets.avr.function import REGISTER_FILES, Body
+from lwcgen.targets.avr.key_sizes import cycles_with_fewer_turns, turns_and_stride
 from lwcgen.targets.avr.listing import Listing, joined, make_listing
 from lwcgen.targets.avr.lookups import byte_table
 from lwcgen.targets.avr.mirror import MirroredRounds
@@ -32,10 +37,14 @@ class Compiled:
     """The round keys in RAM, if that is where they are."""
     round_key_bytes: int
     """The store, and any room after it that the key schedule needs."""
+    key_header: bytes = b""
+    """What lies ahead of the store."""
+    by_key_size: tuple["Compiled", ...] = ()
+    """The same file as each of the job's key sizes uses it."""
 
     @property
     def ram(self) -> int:
-        return self.round_key_bytes + max(self.listing.stack.values())
+        return self.round_key_bytes + self.listing.static_ram + max(self.listing.stack.values())
 
 
 class Compiler:
@@ -44,14 +53,53 @@ class Compiler:
         self.words = WordLevel(job)
         self.file = REGISTER_FILES[job.abi]
         self.parts = (SCHEDULE, *job.directions) if job.keys == "ram" else job.directions
+        shorter = () if job.cipher in job.key_sizes else job.key_sizes[:-1]
+        self.shorter_keys = {
+            f"{SCHEDULE} of {cipher.name}": Compiler(replace(job, cipher=cipher))
+            for cipher in shorter
+        }
+        """By the name of the part that is their key schedule."""
+        self.all_parts = (*self.parts, *self.shorter_keys)
 
     def compile(self, pieces: Sequence[Piece], effort: int | None = None) -> Compiled:
         """`pieces` must have every part once, and agree on the key store."""
-        pieces = sorted(pieces, key=lambda piece: self.parts.index(piece.parts[0]))
+        pieces = sorted(pieces, key=lambda piece: self.all_parts.index(piece.parts[0]))
         names: set[str] = set()
         listing = joined([self.listing(self.lower(piece, names), effort) for piece in pieces])
         method, store = self.method(pieces), self.store_in_ram(pieces[0].recipe)
-        return Compiled(tuple(pieces), method, listing, store, self.round_key_bytes(pieces[0]))
+        compiled = Compiled(tuple(pieces), method, listing, store, self.round_key_bytes(pieces[0]))
+        sizes = (*self.shorter_keys.values(), self) if self.job.key_sizes else ()
+        return replace(compiled, by_key_size=tuple(self._for_size(compiled, s) for s in sizes))
+
+    def _for_size(self, whole: Compiled, own: "Compiler") -> Compiled:
+        job, listing, schedule = self.job, whole.listing, own.job.function(SCHEDULE)
+        cycles = {schedule: listing.cycles[schedule]}
+        for parts, recipe in whole.pieces:
+            for part in (part for part in parts if part in job.directions):
+                turns, stride = self._rounds_loop(self.body(recipe, part))
+                name, fewer = job.function(part), own.shortfall // stride
+                cycles[name] = cycles_with_fewer_turns(listing, name, turns, fewer, job.part)
+        return replace(
+            whole,
+            listing=replace(listing, cycles=cycles),
+            store=own.store_in_ram(whole.pieces[0].recipe),
+            round_key_bytes=whole.round_key_bytes - own.shortfall,
+            key_header=own.key_header,
+        )
+
+    @cached_property
+    def shortfall(self) -> int:
+        """How many bytes of round keys the job's longest key has more."""
+        longest = self.job.key_sizes[-1:] or [self.job.cipher]
+        return _round_key_bytes(longest[0]) - _round_key_bytes(self.job.cipher)
+
+    @property
+    def key_header(self) -> bytes:
+        return bytes([self.shortfall]) if self.job.key_sizes else b""
+
+    def _rounds_loop(self, body: Body) -> tuple[int, int]:
+        shortfalls = [each.shortfall for each in self.shorter_keys.values()]
+        return turns_and_stride(body.plan, body.store.size, shortfalls)
 
     def kernels(self, pieces: Sequence[Piece]) -> list[Kernel]:
         names = (piece.recipe.kernel for piece in pieces if piece.parts != (SCHEDULE,))
@@ -64,7 +112,7 @@ class Compiler:
         if effort is None:
             least, most = _EFFORT_RANGE
             effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // module.length, least), most)
-            if list(module.routines) == ["expand_key"]:
+            if all(name.startswith("expand_key") for name in module.routines):
                 effort //= 3
         allocation = allocate(module.unit(), self.file, effort, checked=checked)
         return make_listing(module, allocation, self.file.saved, self.job.part)
@@ -72,15 +120,18 @@ class Compiler:
     def lower(self, piece: Piece, taken_names: set[str] | None = None) -> Module:
         """Machine code on variables. The names that it takes are added to `taken_names`."""
         job, recipe = self.job, piece.recipe
+        if shorter := self.shorter_keys.get(piece.parts[0]):
+            return shorter.lower(Piece((SCHEDULE,), recipe), taken_names)
         idioms = replace(
             recipe.idioms,
             multiply=recipe.idioms.multiply and job.part.has_mul,
             secret_skips=recipe.idioms.secret_skips and job.strategy != "bitsliced",
         )
         module = Module(idioms, names=set() if taken_names is None else taken_names)
+        module.lookups_in_ram = recipe.tables_in_ram
         self._share_lookups(module, piece.parts)
         if len(piece.parts) > 1 and not job.times(piece.parts[0]):
-            module.untimed = frozenset({"expand_key"})
+            module.untimed = frozenset({job.function(SCHEDULE)})
         shared = None
         for part in piece.parts:
             if part != SCHEDULE and self.words.kernels[recipe.kernel].in_memory:
@@ -88,6 +139,8 @@ class Compiler:
                 emit_mode_in_memory(module, job, recipe, part, self.words.sweeps, store)
             elif part != SCHEDULE:
                 body = self.body(recipe, part)
+                if job.key_sizes:
+                    self._rounds_loop(body)
                 if recipe.mirrored:
                     shared = shared or MirroredRounds(
                         module, body.steps.steps, body.plan, body.store
@@ -95,7 +148,7 @@ class Compiler:
                     body = replace(body, shared=shared, backward=part == "decrypt")
                 emit_mode(module, job, recipe, part, body, self.words.lanes(recipe.kernel, part))
             elif recipe.schedule_window is None:
-                emit_key_schedule(module, job, self.body(recipe, part))
+                emit_key_schedule(module, job, self.body(recipe, part), self.key_header)
             elif self.words.key_is_store:
                 emit_key_copy(module, job)
             elif self.words.window and self.words.store(recipe, part).is_plain:
@@ -125,9 +178,16 @@ class Compiler:
         """0 unless the piece has the key schedule."""
         if SCHEDULE not in piece.parts:
             return 0
-        size, window = self.words.store(piece.recipe, SCHEDULE).size, self.words.window
+        size = len(self.key_header) + self.words.store(piece.recipe, SCHEDULE).size
+        window = self.words.window
         if window is None or piece.recipe.schedule_window is None:
             return size
         # Guarded stores stay within the round keys, but a rotated load still looks one byte ahead.
         is_guarded = piece.recipe.schedule_window == "bytes-guarded"
         return size + (min(window.overrun, 1) if is_guarded else window.overrun)
+
+
+def _round_key_bytes(cipher: Cipher) -> int:
+    schedule = trace_cipher(cipher).schedule
+    stored = (value for op in schedule.ops if op.kind is Kind.STORE_KEY for value in op.args)
+    return sum(schedule.bits[value] for value in stored) // 8

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, TypeVar, get_args
 
-from lwcgen.ciphers import find_cipher
+from lwcgen.ciphers import KEY_SIZES, find_cipher
 from lwcgen.errors import InputError, unknown_choice
 from lwcgen.ir.cipher import Cipher
 from lwcgen.targets.avr.parts import Part, find_part
@@ -22,6 +22,8 @@ SCENARIOS: dict[int, tuple[Mode, int | None, Keys]] = {
     2: ("ctr", 16, "flash"),
 }
 MAX_PREFIX_LENGTH = 48
+SCHEDULE = "schedule"
+"""The part of a job that is neither direction."""
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -39,6 +41,8 @@ class Job:
     part: Part
     abi: Abi
     strategy: Strategy
+    key_sizes: tuple[Cipher, ...] = ()
+    """The ciphers that one routine serves, the shortest key first, if there are several."""
 
     @property
     def blocks(self) -> int:
@@ -67,11 +71,13 @@ class Job:
         except in scenario 1, which is defined to time it."""
         return part in self.directions or self.scenario == 1
 
-    def function(self, direction: str) -> str:
-        """The name, less the prefix, of the function that runs the cipher in `direction`."""
+    def function(self, part: str) -> str:
+        """The name, less the prefix, of the function for a direction or the key schedule."""
+        if part == SCHEDULE:
+            return "expand_key" + f"_{8 * self.cipher.key.size}" * bool(self.key_sizes)
         if self.mode == "ctr":
             return "ctr_crypt"
-        return direction if self.mode == "block" else f"{self.mode}_{direction}"
+        return part if self.mode == "block" else f"{self.mode}_{part}"
 
 
 @dataclass(frozen=True)
@@ -104,16 +110,23 @@ def make_job(
         length = model.block.size if chosen_mode == "block" else usual_length
     length = _length(model, part, chosen_mode, length)
     chosen_direction = _choose("--direction", direction or "both", get_args(Direction))
+    chosen_keys = _choose("--keys", keys or usual_keys, get_args(Keys))
+    if (key_sizes := KEY_SIZES.get(model.name, ())) and chosen_keys != "ram":
+        raise InputError(
+            f"{model.name} learns the key's size from round keys in RAM. Add --keys ram, or build "
+            f"one size, such as {key_sizes[0].name}."
+        )
     return Job(
         model,
         chosen_mode,
         length,
         "encrypt" if chosen_mode == "ctr" else chosen_direction,
-        _choose("--keys", keys or usual_keys, get_args(Keys)),
+        chosen_keys,
         _counter_bytes(model, chosen_mode, counter_bytes),
         part,
         _choose("--abi", abi, get_args(Abi)),
         _choose("--strategy", strategy, get_args(Strategy)),
+        key_sizes,
     )
 
 

@@ -8,7 +8,6 @@ from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.round_keys import KeyReading
 from lwcgen.targets.avr.window import WindowForm
 
-SCHEDULE = "schedule"
 _STRUCTURES = ("structure", "schedule_structure")
 
 
@@ -31,6 +30,8 @@ class Recipe:
     """The key schedule's state slides along the round-key buffer, and needs few registers."""
     schedule_tables: bool = False
     """The key schedule looks up single bytes, even those that a circuit could substitute."""
+    tables_in_ram: bool = False
+    """S-box tables are copied to RAM at start-up, where a lookup takes a cycle less."""
     key_reading: KeyReading = "stepping"
     held_bytes: int | None = None
     """If set, state beyond this many bytes waits on the stack between the steps that use it."""
@@ -45,7 +46,8 @@ class Recipe:
 class Piece(NamedTuple):
     """Parts of a build that are made together: the key schedule, encryption or decryption.
 
-    Parts in one piece share subroutines and tables. Pieces need only agree on the key store.
+    Parts in one piece share subroutines and tables. Pieces need only agree on the key store,
+    and on where tables are.
     """
 
     parts: tuple[str, ...]

@@ -21,7 +21,9 @@ class Request:
         """The options that differ from their defaults, a scenario first."""
         job, budget = self.job, self.budget
         scenario = next((n for n, meaning in SCENARIOS.items() if meaning[0] == job.mode), None)
-        usual = make_job(job.cipher.name, scenario=scenario)
+        usual = make_job(
+            job.key_sizes[0].name if job.key_sizes else job.cipher.name, scenario=scenario
+        )
         limits = {
             "max-flash": None if budget.flash == job.part.flash_bytes else budget.flash,
             "max-ram": None if budget.ram == job.part.ram_bytes else budget.ram,

@@ -11,7 +11,7 @@ from lwcgen.ir.operations import Kind
 from lwcgen.ir.reorder import rotating_early, with_operands_first
 from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels import kernels_for
 from lwcgen.kernels.byte_circuits import with_byte_circuits
 from lwcgen.kernels.clocking import regrouped
@@ -45,7 +45,7 @@ from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
 from lwcgen.kernels.window import find_window
 from lwcgen.modes.emit import independent_blocks
 from lwcgen.modes.in_memory import suits_memory
-from lwcgen.recipe import SCHEDULE, Recipe
+from lwcgen.recipe import Recipe
 from lwcgen.sbox_search.table import SBox
 from lwcgen.targets.avr.emitter import UnsuitableError
 from lwcgen.targets.avr.round_keys import KeyReading

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,14 @@ _FAMILIES = (
 CIPHERS: dict[str, Cipher] = {
     cipher.name: cipher for family in _FAMILIES for cipher in family.VARIANTS
 }
+KEY_SIZES = {"lea-any": lea.WITH_ROUNDS_ALIKE}
+"""Builds in which one routine serves several ciphers, the shortest key first."""
+_FOR_ANY_KEY = {
+    name: replace(sizes[-1], name=name, title=f"{sizes[0].title} to {sizes[-1].title}")
+    for name, sizes in KEY_SIZES.items()
+}
+_LEAST_BLOCK_BITS = 64
+_LEAST_KEY_BITS = 112
 _MAIN_VARIANTS = {
     "aes": "aes-128",
     "clefia": "clefia-128",
@@ -54,11 +63,21 @@ class KnownAnswer(NamedTuple):
 
 def find_cipher(name: str) -> Cipher:
     """Case and punctuation do not matter, and a family's name means its main variant."""
-    names = {**{known: known for known in CIPHERS}, **_MAIN_VARIANTS}
-    for spelling, known in names.items():
+    families = {family: CIPHERS[variant] for family, variant in _MAIN_VARIANTS.items()}
+    for spelling, cipher in (CIPHERS | _FOR_ANY_KEY | families).items():
         if _letters_and_digits(spelling) == _letters_and_digits(name):
-            return CIPHERS[known]
-    raise unknown_choice("cipher", name, CIPHERS)
+            return cipher
+    raise unknown_choice("cipher", name, CIPHERS | _FOR_ANY_KEY)
+
+
+def size_warning(cipher: Cipher) -> str | None:
+    """One line, if the block or the key is too short for new designs."""
+    block, key, faults = 8 * cipher.block.size, 8 * cipher.key.size, []
+    if block < _LEAST_BLOCK_BITS:
+        faults.append(f"a {block}-bit block, which leaks well before 2^{block // 2} blocks a key")
+    if key < _LEAST_KEY_BITS:
+        faults.append(f"a key of {key} bits, where {_LEAST_KEY_BITS} is the least now advised")
+    return f"{cipher.title} has {', and '.join(faults)}." if faults else None
 
 
 def known_answers(cipher: Cipher) -> list[KnownAnswer]:

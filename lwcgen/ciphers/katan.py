@@ -92,7 +92,7 @@ VARIANTS = tuple(
         katan.encrypt,
         katan.decrypt,
         "The block is one big-endian number, with L1 above L2. So is the key, whose bit i is k[i].",
-        "Made for the least hardware, and never standardised. Keep it for study or old systems.",
+        "never standardised; for study and old systems",
     )
     for katan in SIZES
 )

@@ -1,7 +1,7 @@
 """LEA: Hong, Lee, Kim, Kwon, Ryu and Lee, WISA 2013; ISO/IEC 29192-2."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from lwcgen.ir.cipher import Cipher, Format, RoundKeys
@@ -27,6 +27,8 @@ class Lea:
     rounds: int
     picks: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
     """Which of a round's new key words serve as its R0 to R5."""
+    stores_repeats: bool = False
+    """All of R0 to R5 are stored, so that the rounds are like those of the longer keys."""
 
     @property
     def new_words(self) -> int:
@@ -42,7 +44,10 @@ class Lea:
                 else:
                     delta = delta.rotl(1)
                 new.append((t[j] + delta).rotl(distance))
-                keys.append(new[j])
+                if not self.stores_repeats:
+                    keys.append(new[j])
+            for pick in self.picks * self.stores_repeats:
+                keys.append(new[pick])
             return *t[self.new_words :], *new
 
         b.repeat(self.rounds, key, update)
@@ -50,6 +55,8 @@ class Lea:
     def round_key(self, keys: RoundKeys, i: int) -> Callable[[int], Word]:
         """A word that serves several times is fetched once."""
         fetch = cache(keys.__getitem__)
+        if self.stores_repeats:
+            return lambda j: fetch(len(self.picks) * i + j)
         return lambda j: fetch(self.new_words * i + self.picks[j])
 
     def encrypt(self, b: Builder, block: Words, keys: RoundKeys) -> Words:
@@ -77,8 +84,8 @@ class Lea:
         return b.repeat(self.rounds, block, round_)
 
 
-VARIANTS = tuple(
-    Cipher(
+def _cipher(lea: Lea) -> Cipher:
+    return Cipher(
         f"lea-{32 * lea.key_words}",
         f"LEA-{32 * lea.key_words}",
         Format(4, 32, "little"),
@@ -89,5 +96,8 @@ VARIANTS = tuple(
         "The block and the key are little-endian 32-bit words, word 0 first.",
         "ISO standard; no attack on all rounds",
     )
-    for lea in (Lea(4, 24, picks=(0, 1, 2, 1, 3, 1)), Lea(6, 28), Lea(8, 32))
-)
+
+
+_LEA_128 = Lea(4, 24, picks=(0, 1, 2, 1, 3, 1))
+VARIANTS = tuple(map(_cipher, (_LEA_128, Lea(6, 28), Lea(8, 32))))
+WITH_ROUNDS_ALIKE = (_cipher(replace(_LEA_128, stores_repeats=True)), *VARIANTS[1:])

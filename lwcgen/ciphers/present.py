@@ -81,7 +81,7 @@ VARIANTS = tuple(
         encrypt,
         decrypt,
         "The block and the key are each one big-endian integer.",
-        "No practical attack is known, but linear cryptanalysis leaves a margin of few rounds.",
+        "ISO standard; no practical attack, but few rounds to spare",
     )
     for register in (KeyRegister(80, S_ON_HIGH_NIBBLE, 15), KeyRegister(128, S, 62))
 )

@@ -39,6 +39,8 @@ def command(
             "avr-gcc or simavr is missing, so only the built-in interpreter checked this build"
         )
         click.echo(f"Warning: {missing}. {INSTALL_HINT}", err=True)
+    if result.report["warning"]:
+        click.echo(f"Warning: {result.report['warning']}", err=True)
     if as_json:
         click.echo(json.dumps(result.report, indent=2))
         return
@@ -52,11 +54,16 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Method", report["method"]
     yield "Flash", f"{report['flash']:,} B"
     keys = f"{report['round_key_bytes']} B of round keys, " if report["round_key_bytes"] else ""
+    tables = report["table_bytes_in_ram"]
+    keys += f"{tables} B of tables, " if tables else ""
     yield "RAM", f"{report['ram']:,} B ({keys}{max(report['stack'].values())} B of stack)"
     total = sum(report["cycles"].values())
-    rows = {**report["cycles"], **({"in all": total} if len(report["cycles"]) > 1 else {})}
+    is_summed = len(report["cycles"]) > 1 and not report["cycles_by_key_bits"]
+    rows = {**report["cycles"], **({"in all": total} if is_summed else {})}
     for row, (name, cycles) in enumerate(rows.items()):
         yield "" if row else "Cycles", f"{cycles:>{len(f'{total:,}')},}  {name}"
+    for bits, own in report["cycles_by_key_bits"].items():
+        yield f"{bits}-bit", ", ".join(f"{cycles:,} {name}" for name, cycles in own.items())
     for row, figure in enumerate(report["published"]):
         cycles = timed_cycles(report["cycles"], figure["timed"]) / figure["cycles"]
         flash = report["flash"] / figure["flash"]
@@ -74,8 +81,9 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Checked", f"{machine}: {inputs}{carries},"
     yield "", "calling convention, memory bounds, constant time, predicted = measured cost"
     if report["secret_table_indexes"]:
-        yield "Tables", "secrets index them, in constant time; --strategy bitsliced avoids that"
-        yield "", f"a firmware's link may add up to {report['flash_padding']} B to align them"
+        yield "Tables", "secrets index them, which takes equal time on these parts"
+        padding, memory = max((report[f"{m.lower()}_padding"], m) for m in ("flash", "RAM"))
+        yield "", f"a firmware's link may add up to {padding} B of {memory} to align them"
     if report["secret_skips"]:
         yield "Skips", "secrets steer skips over one instruction, which take equal time both ways"
     if report["baked_key"] == "test":

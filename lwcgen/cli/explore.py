@@ -15,10 +15,10 @@ from lwcgen.explore.cost import SCORES
 from lwcgen.explore.remembered import chooser_for
 from lwcgen.files import refuse_foreign, write_files
 from lwcgen.images import image_bytes, image_kind
+from lwcgen.job import SCHEDULE
 from lwcgen.output.front import Front, Point
 from lwcgen.output.interface import title_of
 from lwcgen.races.published import published_figures
-from lwcgen.recipe import SCHEDULE
 from lwcgen.request import Request, make_request
 
 _FILES = ("front.csv", "front.json", "front.svg", "front.png")

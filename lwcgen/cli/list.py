@@ -4,29 +4,33 @@ import json
 
 import click
 
-from lwcgen.ciphers import CIPHERS
+from lwcgen.ciphers import CIPHERS, KEY_SIZES, size_warning
 from lwcgen.kernels import kernels_of
 
 
 @click.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
 def command(as_json: bool) -> None:
-    """List the ciphers that can be built."""
+    """List the ciphers that can be built, with their sizes and security standing."""
     if as_json:
         entries = [
             {
                 "name": name,
                 "block_bytes": cipher.block.size,
                 "key_bytes": cipher.key.size,
+                "standing": cipher.standing,
+                "warning": size_warning(cipher),
                 "kernels": [kernel.name for kernel in kernels_of(cipher)],
             }
             for name, cipher in CIPHERS.items()
         ]
         click.echo(json.dumps(entries, indent=2))
         return
-    click.echo(f"{'Cipher':<15}{'Block':>9}{'Key':>10}  Kernels")
+    click.echo(f"{'Cipher':<17}{'Block':>5}{'Key':>5}    Standing")
     for name, cipher in CIPHERS.items():
-        kernels = ", ".join(k.name for k in kernels_of(cipher)) or "none: built from its model"
-        click.echo(
-            f"{name:<15}{8 * cipher.block.size:>4} bits{8 * cipher.key.size:>5} bits  {kernels}"
-        )
+        sizes = f"{8 * cipher.block.size:>5}{8 * cipher.key.size:>5}"
+        click.echo(f"{name:<17}{sizes}  {'!' if size_warning(cipher) else ' '} {cipher.standing}")
+    click.echo("\nSizes are in bits. ! marks a block under 64 bits or a key under 112.")
+    click.echo("Standings may lag public cryptanalysis, and ignore mere speed-ups of brute force.")
+    for name, ciphers in KEY_SIZES.items():
+        click.echo(f"{name} builds one routine for {', '.join(c.name for c in ciphers)}.")

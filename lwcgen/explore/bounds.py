@@ -9,7 +9,8 @@ from lwcgen.compiler import Compiler
 from lwcgen.explore.cost import Cost
 from lwcgen.explore.space import as_seen_by
 from lwcgen.ir.plan import Structure, outline, static_length
-from lwcgen.recipe import SCHEDULE, Piece
+from lwcgen.job import SCHEDULE
+from lwcgen.recipe import Piece
 from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.emitter import UnsuitableError
 from lwcgen.targets.avr.estimate import Estimate, estimate
@@ -34,6 +35,7 @@ class Bounds:
     def __init__(self, compiler: Compiler) -> None:
         self.compiler = compiler
         self.instructions = 0
+        self.of_shorter_keys = {part: Bounds(each) for part, each in compiler.shorter_keys.items()}
         self._by_recipe: dict[Piece, Estimate | None] = {}
         self._by_plan: dict[Hashable, Estimate | None] = {}
 
@@ -53,9 +55,10 @@ class Bounds:
         estimates = parts.values()
         sizes = {name: size for each in estimates for name, size in each.sizes.items()}
         cycles = sum(each.cycles for part, each in parts.items() if job.times(part))
+        lookups = sum(len(name) for name in sizes if isinstance(name, bytes))
         cost = Cost(
             sum(sizes.values()),
-            self.compiler.round_key_bytes(piece),
+            self.compiler.round_key_bytes(piece) + lookups * recipe.tables_in_ram,
             max(each.stack for each in estimates),
             cycles,
             sum(each.cycles for each in estimates) - cycles,
@@ -64,7 +67,7 @@ class Bounds:
             cost,
             max(each.registers for each in estimates),
             recipe.mirrored or len(sizes) < sum(len(each.sizes) for each in estimates),
-            any(isinstance(name, bytes) for name in sizes) and not self.compiler.words.table_owners,
+            lookups > 0 and not self.compiler.words.table_owners,
             tuple(each.fingerprint for each in estimates),
         )
 

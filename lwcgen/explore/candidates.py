@@ -9,7 +9,8 @@ from lwcgen.explore.bounds import Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
 from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, schedules, sharing_its_code
 from lwcgen.explore.walk import promising_recipes
-from lwcgen.recipe import SCHEDULE, Piece, Recipe
+from lwcgen.job import SCHEDULE
+from lwcgen.recipe import Piece, Recipe
 
 # A bound misses the copies that colouring adds, so a piece stays even if a few others have better
 # bounds. The smaller it is, the cheaper it is to try, and the more may be ahead of it.
@@ -36,7 +37,7 @@ class Candidate:
 
 @dataclass
 class Family:
-    """Pieces that agree on the key store, by the parts that they have."""
+    """Pieces that agree on the key store and on where tables are, by the parts that they have."""
 
     recipes: list[Recipe] = field(default_factory=list)
     pieces: dict[tuple[str, ...], list[Candidate]] = field(default_factory=dict)
@@ -48,7 +49,7 @@ def families(bounds: Bounds) -> list[Family]:
     by_store: dict[Hashable, Family] = defaultdict(Family)
     for recipe in promising_recipes(bounds):
         store = compiler.store_in_ram(recipe)
-        by_store[store and store.identity].recipes.append(recipe)
+        by_store[store and store.identity, recipe.tables_in_ram].recipes.append(recipe)
     for family in by_store.values():
         for part in directions:
             alone = [Piece((part,), as_seen_by(recipe, part)) for recipe in family.recipes]
@@ -71,6 +72,13 @@ def add_schedules(bounds: Bounds, family: Family) -> None:
             sharing.append(Piece(compiler.parts, recipe))
     _add(bounds, family, sharing)
     family.pieces.setdefault((SCHEDULE,), [])
+    for part, own_bounds in bounds.of_shorter_keys.items():
+        recipes, own = schedules(own_bounds.compiler, family.recipes[0]), Family()
+        _add(own_bounds, own, [Piece((SCHEDULE,), recipe) for recipe in recipes])
+        family.pieces[part,] = [
+            Candidate(Piece((part,), each.piece.recipe), each.cost._replace(fixed_ram=0))
+            for each in own.pieces.get((SCHEDULE,), ())
+        ]
 
 
 def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:

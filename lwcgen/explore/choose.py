@@ -12,8 +12,8 @@ from lwcgen.errors import NothingFitsError
 from lwcgen.explore.bounds import Bounds
 from lwcgen.explore.candidates import Candidate, Family, add_schedules, families
 from lwcgen.explore.cost import SCORES, Cost, covers, pareto
-from lwcgen.job import Budget
-from lwcgen.recipe import SCHEDULE, Piece
+from lwcgen.job import SCHEDULE, Budget
+from lwcgen.recipe import Piece
 from lwcgen.regalloc.code import TooFewRegistersError
 
 
@@ -90,12 +90,12 @@ class Chooser:
 
     def _choices(self, family: Family, allows: Callable[[Cost], bool]) -> list[Choice]:
         """Every unbeaten way to cover the parts with the family's pieces."""
-        parts = self.compiler.parts
+        parts = self.compiler.all_parts
         covering: list[list[Choice]] = [[Choice(Cost())], *([] for _ in parts)]
         if self._lacks_schedules(family) and (
             store := self.compiler.store_in_ram(family.recipes[0])
         ):
-            covering[1].append(Choice(Cost(round_key_bytes=store.size)))
+            covering[1].append(Choice(Cost(fixed_ram=store.size)))
         for start in range(len(parts)):
             before = pareto(covering[start], lambda choice: choice.cost)
             for end in range(start + 1, len(parts) + 1):
@@ -106,7 +106,7 @@ class Chooser:
                     for choice in before
                     if allows(cost := choice.cost.plus(candidate.cost))
                 ]
-        return covering[-1]
+        return covering[len(self.compiler.parts) if self._lacks_schedules(family) else -1]
 
     def _allocate(self, family: Family, candidate: Candidate) -> None:
         compiler, piece = self.compiler, candidate.piece
@@ -119,7 +119,7 @@ class Chooser:
         cycles = sum(count for part, count in by_part.items() if compiler.job.times(part))
         cost = Cost(
             listing.flash,
-            candidate.cost.round_key_bytes,
+            candidate.cost.fixed_ram,
             max(listing.stack.values()),
             cycles,
             sum(listing.cycles.values()) - cycles,

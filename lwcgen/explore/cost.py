@@ -8,7 +8,8 @@ _Item = TypeVar("_Item")
 
 class Cost(NamedTuple):
     flash: int = 0
-    round_key_bytes: int = 0
+    fixed_ram: int = 0
+    """Round keys and tables."""
     stack: int = 0
     cycles: int = 0
     """Of the functions whose speed counts."""
@@ -16,7 +17,7 @@ class Cost(NamedTuple):
 
     @property
     def ram(self) -> int:
-        return self.round_key_bytes + self.stack
+        return self.fixed_ram + self.stack
 
     def plus(self, other: "Cost") -> "Cost":
         """The cost of two pieces in one build. Their functions never run at once."""

@@ -16,7 +16,7 @@ from lwcgen.recipe import Piece
 
 def best_build(job: Job, budget: Budget) -> Compiled:
     """The same with or without the cache, which holds a recipe and never code or keys."""
-    request = repr((vars(job) | {"cipher": job.cipher.name}, budget))
+    request = repr((vars(job) | {"cipher": job.cipher.name, "key_sizes": None}, budget))
     name = hashlib.sha256(_source_digest() + request.encode()).hexdigest()[:32]
     path = cache_directory() / "recipes" / f"{name}.json"
     with suppress(OSError, ValueError, LookupError, TypeError):  # Missing or damaged: search.

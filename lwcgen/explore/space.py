@@ -9,11 +9,13 @@ from lwcgen.compiler import Compiler
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.ir.steps import Step
+from lwcgen.job import SCHEDULE
 from lwcgen.kernels.byte_circuits import has_byte_circuits
-from lwcgen.recipe import SCHEDULE, Recipe
+from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.round_keys import KeyReading
 from lwcgen.targets.avr.shifts import suits_a_loop
+from lwcgen.targets.avr.start_up import suits_tables_in_ram
 from lwcgen.targets.avr.window import WindowForm
 
 _Data = TypeVar("_Data", Recipe, Structure, Idioms)
@@ -31,6 +33,7 @@ _SCHEDULE_STRUCTURES = (
     Structure(FULLY),
 )
 _PARKED = (0, 2, 5)
+_RECIPES_WITH_TABLES_IN_RAM = 4
 ROOMY_REGISTERS = 29
 """With more than these in use at once, colouring adds copies, or fails."""
 _ROOMY_STATE = 20
@@ -155,6 +158,14 @@ def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     is_linear = any(Kind.LINEAR in step.shape.kinds for step in steps)
     idioms = _vary(recipe.idioms, linear_in_place=(True, False) if is_linear else ())
     return _vary(recipe, circuits=range(len(compiler.words.circuits(recipe))), idioms=list(idioms))
+
+
+def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Recipe]:
+    """It is for those who want speed, so only the first of the leaders are worth the RAM."""
+    kernels = compiler.words.kernels
+    suitable = [r for r in leaders if kernels[r.kernel].looks_up and not r.mirrored]
+    count = _RECIPES_WITH_TABLES_IN_RAM * suits_tables_in_ram(compiler.job.part)
+    return [replace(recipe, tables_in_ram=True) for recipe in suitable[:count]]
 
 
 def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:

@@ -11,6 +11,7 @@ from lwcgen.explore.space import (
     other_leftovers,
     refinements,
     starting_points,
+    with_tables_in_ram,
 )
 from lwcgen.recipe import Piece, Recipe
 
@@ -53,7 +54,7 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         if not waiting:
             break
         # Each kind gets an equal share. Small recipes are quick, and lead on to the larger ones.
-        recipe = min(waiting, key=lambda r: (spent[_kind(r)], front[r][0] * front[r][1] ** 3))
+        recipe = min(waiting, key=lambda r: (spent[_kind(r)], _promise(front[r])))
         expanded.add(recipe)
         spent[_kind(recipe)] -= bounds.instructions
         flash, structure = front[recipe][0], recipe.structure
@@ -66,7 +67,14 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
             for each in growths(recipe, flash) if recipe in front else ():
                 look_at(each)
         spent[_kind(recipe)] += bounds.instructions
-    return [recipe for recipe, can_be_built in seen.items() if can_be_built]
+    recipes = [recipe for recipe, can_be_built in seen.items() if can_be_built]
+    leaders = sorted(front, key=lambda recipe: _promise(front[recipe]))
+    return recipes + with_tables_in_ram(compiler, leaders)
+
+
+def _promise(figures: tuple[int, ...]) -> int:
+    flash, cycles, *_ = figures
+    return flash * cycles**3
 
 
 def _kind(recipe: Recipe) -> tuple[str, bool]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels.window import Window
 from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.buffers import Buffer
@@ -23,21 +23,22 @@ def independent_blocks(job: Job, direction: str) -> int:
     return 1 if is_chained or job.length % job.cipher.block.size else job.blocks
 
 
-def emit_key_schedule(module: Module, job: Job, body: Body) -> None:
-    function = Function(module, "expand_key", 2, job.abi == "c", body.looks_up)
+def emit_key_schedule(module: Module, job: Job, body: Body, header: bytes) -> None:
+    function = Function(module, job.function(SCHEDULE), 2, job.abi == "c", body.looks_up)
     function.keys_in_ram(0)
+    function.store_header(header)
     function.run_schedule(body, job.cipher.key, function.buffer(1))
     function.finish()
 
 
 def emit_sliding_schedule(module: Module, job: Job, window: Window, form: WindowForm) -> None:
-    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function = Function(module, job.function(SCHEDULE), 2, keeps_zero=job.abi == "c")
     function.run_window(window, form)
     function.finish()
 
 
 def emit_key_copy(module: Module, job: Job) -> None:
-    function = Function(module, "expand_key", 2, keeps_zero=job.abi == "c")
+    function = Function(module, job.function(SCHEDULE), 2, keeps_zero=job.abi == "c")
     function.copy_key(job.cipher.key.size)
     function.finish()
 
@@ -52,6 +53,8 @@ def emit_mode(
     function = Function(module, name, buffers + in_ram, job.abi == "c", body.looks_up)
     if in_ram:
         function.keys_in_ram(buffers, body.key_reading)
+    if job.key_sizes:
+        function.load_shortfall()
     mode = _Mode(function, job, recipe, body, lanes)
     emitters: dict[str, Callable[..., None]] = {
         "ctr": mode.ctr,

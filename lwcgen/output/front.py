@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.output.interface import title_of
 from lwcgen.races.published import published_figures
 
@@ -38,7 +38,7 @@ class Front:
     def timed(self) -> str:
         """What the cycles add up, in words."""
         job = self.job
-        names = ["expand_key"] * (job.keys == "ram" and job.times("schedule"))
+        names = ["expand_key"] * (job.keys == "ram" and job.times(SCHEDULE))
         return " + ".join([*names, *map(job.function, job.directions)])
 
     def to_json(self) -> str:

@@ -1,8 +1,9 @@
 """The C functions of a job, and the words that describe them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 
 
 class FunctionInterface(NamedTuple):
@@ -19,11 +20,14 @@ def title_of(job: Job) -> str:
 def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
     """By name, less the prefix."""
     functions = {}
-    if job.keys == "ram":
-        functions["expand_key"] = FunctionInterface(
-            f"void {prefix}_expand_key(uint8_t *round_keys, const uint8_t *key)",
-            f"Fills the {prefix.upper()}_ROUND_KEY_BYTES of round_keys, in a form that suits this "
-            "file alone. The two buffers must not overlap.",
+    for cipher in (job.key_sizes or [job.cipher]) if job.keys == "ram" else ():
+        name = replace(job, cipher=cipher).function(SCHEDULE)
+        size = f"{prefix.upper()}_ROUND_KEY_BYTES{name.removeprefix('expand_key')}"
+        key = f"Takes a key of {cipher.key.size} bytes. " * bool(job.key_sizes)
+        functions[name] = FunctionInterface(
+            f"void {prefix}_{name}(uint8_t *round_keys, const uint8_t *key)",
+            f"{key}Fills the {size} of round_keys, in a form that suits this file alone. The two "
+            "buffers must not overlap.",
         )
     buffers = {
         "block": ["block"],

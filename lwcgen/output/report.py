@@ -4,6 +4,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from lwcgen.ciphers import size_warning
 from lwcgen.compiler import Compiled
 from lwcgen.key_input import default_key
 from lwcgen.output.interface import title_of
@@ -40,6 +41,9 @@ def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Ban
         ("Bytes", job.cipher.byte_order),
         ("Calling", _CONVENTIONS[job.abi]),
     ]
+    if listing.static_ram:
+        copied = "Start-up code in .init5 copies the S-box tables to RAM, before constructors run."
+        banner.append(("Tables", copied))
     if job.keys == "flash":
         own = (
             f"Yours. {request.prefix}.S holds its round keys: keep that file as secret as the key."
@@ -74,13 +78,20 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
             "prefix": prefix,
         },
         "baked_key": baked_key,
+        "warning": size_warning(job.key_sizes[0] if job.key_sizes else job.cipher),
         "flash": listing.flash,
         # Lookup tables lie together, and a link may have to skip to the next page for the first.
-        "flash_padding": 255 if listing.lookups else 0,
+        "flash_padding": 255 if listing.lookups and not listing.static_ram else 0,
         "ram": compiled.ram,
+        "ram_padding": 255 if listing.static_ram else 0,
+        "table_bytes_in_ram": listing.static_ram,
         "round_key_bytes": compiled.round_key_bytes,
         "stack": {f"{prefix}_{name}": depth for name, depth in listing.stack.items()},
         "cycles": {f"{prefix}_{name}": count for name, count in listing.cycles.items()},
+        "cycles_by_key_bits": {
+            str(8 * cipher.key.size): {f"{prefix}_{n}": c for n, c in own.listing.cycles.items()}
+            for cipher, own in zip(job.key_sizes, compiled.by_key_size, strict=True)
+        },
         # Verification fails if an input steers the path or an address, beyond what these admit.
         "secret_skips": listing.has_secret_skips,
         "secret_table_indexes": bool(listing.lookups),

@@ -15,6 +15,7 @@ from lwcgen.kernels.key_store import StoredByte
 from lwcgen.output.interface import describe_functions, title_of
 from lwcgen.targets.avr.constants import TableAddress
 from lwcgen.targets.avr.listing import Line
+from lwcgen.targets.avr.start_up import start_up_call
 
 Banner = Sequence[tuple[str, str]]
 
@@ -47,26 +48,39 @@ class Source:
             for name, lines in listing.routines.items()
         ]
         tables = [
-            {
-                "symbol": f"{self.prefix}_{name}",
-                "is_lookup": name in listing.lookups,
-                "contents": _contents(entries),
-                "bytes": [self._value(entry or 0, round_keys) for entry in entries],
-            }
+            self._table(name, entries, round_keys)
             for name, entries in (*listing.lookups.items(), *listing.tables.items())
         ]
+        call = start_up_call(self.job.part)
+        used |= {"lpm", call} if listing.static_ram else set()
         needs = [(macro, feature) for mnemonics, macro, feature in _NEEDS if used & mnemonics]
-        return self._fill("cipher.S.j2", banner, routines=routines, tables=tables, needs=needs)
+        return self._fill(
+            "cipher.S.j2", banner, routines=routines, tables=tables, needs=needs, start_up_call=call
+        )
 
     def header(self, banner: Banner = ()) -> str:
         job = self.job
         sizes = [("BLOCK_BYTES", job.cipher.block.size), ("KEY_BYTES", job.cipher.key.size)]
+        for cipher, own in zip(job.key_sizes, self.compiled.by_key_size, strict=True):
+            sizes.append((f"ROUND_KEY_BYTES_{8 * cipher.key.size}", own.round_key_bytes))
         if self.compiled.store:
             sizes.append(("ROUND_KEY_BYTES", self.compiled.round_key_bytes))
         if job.mode != "block":
             sizes.append(("DATA_BYTES", job.length))
         functions = describe_functions(job, self.prefix).values()
         return self._fill("cipher.h.j2", banner, routines=functions, sizes=sizes)
+
+    def _table(self, name: str, entries: Sequence[Any], round_keys: KeyValues) -> dict[str, Any]:
+        listing, symbol = self.compiled.listing, f"{self.prefix}_{name}"
+        in_ram = name in listing.lookups and listing.lookups_in_ram
+        return {
+            "symbol": symbol + "_in_flash" * in_ram,
+            "page": symbol,
+            "loader": f"{self.prefix}_load_{name}" * in_ram,
+            "is_lookup": name in listing.lookups,
+            "contents": _contents(entries),
+            "bytes": [self._value(entry or 0, round_keys) for entry in entries],
+        }
 
     def _fill(self, template: str, banner: Banner, **values: Any) -> str:
         # A command stays on one line, to be copied whole.

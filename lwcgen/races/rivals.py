@@ -77,4 +77,4 @@ def all_races() -> tuple[Race, ...]:
 
 def timed_cycles(cycles: dict[str, int], timed: str) -> int:
     """`cycles` is a report's."""
-    return sum(n for name, n in cycles.items() if timed == "all" or not name.endswith("expand_key"))
+    return sum(n for name, n in cycles.items() if timed == "all" or "_expand_key" not in name)

@@ -9,9 +9,10 @@ from lwcgen.ciphers import known_answers
 from lwcgen.compiler import Compiled
 from lwcgen.errors import VerificationError
 from lwcgen.ir.cipher import Reference
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.modes.reference import run_mode
 from lwcgen.targets.avr.function import ARGUMENT_REGISTERS, CALL_SAVED, ZERO_REGISTER
+from lwcgen.targets.avr.parts import Part
 from lwcgen.verify.machine import READ, WRITTEN, Call, Fault, Machine, Outcome
 
 _INTERRUPT_FLAG = 0x80
@@ -56,6 +57,22 @@ class Checker:
         self._random = Random(0)
         self._paths: dict[str, tuple[int, int]] = {}
         self._addresses: dict[tuple[str, int], int] = {}
+        listing = compiled.listing
+        self._tables_in_ram = b"".join(listing.lookups.values()) * listing.lookups_in_ram
+
+    def check_start_up(self, machine: Machine) -> None:
+        """The other checks take the tables in RAM as given."""
+        part, listing = self.job.part, self.compiled.listing
+        ram, top = self._random.randbytes(part.ram_bytes), part.ram_start + part.ram_bytes - 1
+        for number, (name, table) in enumerate(
+            listing.lookups.items() if listing.static_ram else ()
+        ):
+            call = Call(f"{self.prefix}_load_{name}", bytes(32), ram, top)
+            outcome, offset = machine.run(call), number * len(table)
+            if outcome.fault or outcome.ram[offset:][: len(table)] != table:
+                raise CheckFailedError("start-up", call.function, "does not copy its table")
+            page = _Argument(name, table, table)
+            self._check_memory(call, outcome, {part.ram_start + offset: page})
 
     def check_known_answers(self, machine: Machine, key: bytes) -> None:
         """Arranges each mode's inputs so that the published block goes through the cipher."""
@@ -123,12 +140,12 @@ class Checker:
         if job.keys == "on-the-fly":
             arguments.append(key)
         if self.compiled.store:
-            stored = self.compiled.store.contents(reference.round_keys)
+            stored = self.compiled.key_header + self.compiled.store.contents(reference.round_keys)
             arguments.append(_Argument("round keys", stored, stored, writable=False))
             if direction == job.directions[0]:
                 room = self._random.randbytes(self.compiled.round_key_bytes)
                 buffer = _Argument("round keys", room, stored)
-                self._call(check, machine, "expand_key", [buffer, key])
+                self._call(check, machine, job.function(SCHEDULE), [buffer, key])
         self._call(check, machine, job.function(direction), arguments)
         return result
 
@@ -136,9 +153,10 @@ class Checker:
         part, random = self.job.part, self._random
         placement = random.randrange(_PLACEMENTS)
         stack = self.compiled.listing.stack[name]
-        addresses, stack_pointer = _place(self.job, arguments, stack, Random(placement))
+        tables = self._tables_in_ram
+        addresses, stack_pointer = _place(part, len(tables), arguments, stack, Random(placement))
         ram, registers = (
-            bytearray(random.randbytes(part.ram_bytes)),
+            bytearray(tables + random.randbytes(part.ram_bytes - len(tables))),
             bytearray(random.randbytes(32)),
         )
         registers[ZERO_REGISTER] = 0
@@ -149,7 +167,8 @@ class Checker:
         limit = 2 * self.compiled.listing.cycles[name] + 1000
         function, status = f"{self.prefix}_{name}", random.getrandbits(8)
         listing = self.compiled.listing
-        secrets = sum(map(len, listing.lookups.values())), listing.has_secret_skips
+        in_flash = sum(map(len, listing.lookups.values())) - len(tables)
+        secrets = in_flash, listing.has_secret_skips, part.ram_start + len(tables)
         call = Call(function, bytes(registers), bytes(ram), stack_pointer, status, limit, *secrets)
         outcome = machine.run(call)
 
@@ -158,7 +177,8 @@ class Checker:
             stray = outcome.fault in (Fault.OUTSIDE_RAM, Fault.OUTSIDE_FLASH)
             raise CheckFailedError("memory" if stray else "execution", function, where)
         buffers = dict(zip(addresses, arguments, strict=True))
-        self._check_memory(call, outcome, buffers)
+        pages = {part.ram_start: _Argument("tables", tables, tables, writable=False)}
+        self._check_memory(call, outcome, pages | buffers)
         for address, argument in buffers.items():
             if outcome.ram[address - part.ram_start :][: len(argument.after)] != argument.after:
                 raise CheckFailedError(check, function, f"leaves the wrong {argument.name}")
@@ -214,14 +234,13 @@ _PLACEMENTS = 4
 
 
 def _place(
-    job: Job, arguments: list[_Argument], stack: int, random: Random
+    part: Part, taken: int, arguments: list[_Argument], stack: int, random: Random
 ) -> tuple[list[int], int]:
     """Addresses for the buffers, and a stack pointer. Buffers straddle pages where RAM allows."""
-    part = job.part
     sizes = [len(argument.before) for argument in arguments]
-    slack = part.ram_bytes - sum(sizes) - stack
+    slack = part.ram_bytes - taken - sum(sizes) - stack
     order = random.sample(range(len(sizes)), len(sizes))
-    addresses, address = [0] * len(sizes), part.ram_start
+    addresses, address = [0] * len(sizes), part.ram_start + taken
     for index in order:
         gap = -(address + sizes[index] // 2) % 256
         gap = gap if gap <= slack else random.randint(0, slack) // 2

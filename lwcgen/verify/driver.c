@@ -15,7 +15,7 @@ enum { READ = 1, WRITTEN = 2, FLASH = 4 };
 enum { X = 26, Y = 28, Z = 30, DATA_SPACE = 65536 };
 
 struct request {
-    uint64_t entry, cycle_limit, stack_pointer, status, lookups, skips;
+    uint64_t entry, cycle_limit, stack_pointer, status, lookups, skips, ram_lookups;
     uint8_t registers[32];
 };
 
@@ -100,6 +100,8 @@ static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start,
             return FAULT_OUTSIDE_RAM;
         for (uint32_t i = 0; i < access.bytes; i++)
             accesses[access.address + i] |= access.kind;
+        if (access.address < request->ram_lookups)
+            access.address &= ~0xffu;
     }
     if (!(request->skips && after_skip) || access.kind) {
         reply->path_hash = mix(reply->path_hash, avr->pc);

@@ -61,19 +61,22 @@ class Interpreter:
         self.symbols: dict[str, int] = {}
         self.tables = bytearray()
         labels: dict[str, int] = {}
-        statements, address, in_table = [], 0, False
+        statements, address, section, free_ram = [], 0, "", part.ram_start
         for line in assembly.splitlines():
             word, _, rest = line.partition(";")[0].strip().partition(" ")
             if word == ".section":
-                in_table = ".progmem" in rest
+                section = rest
+            elif section.startswith(".bss"):
+                self.symbols |= {word[:-1]: free_ram} if word.endswith(":") else {}
+                free_ram += int(rest) if word == ".skip" else 0
             elif word == ".balign":
                 self.tables += bytes(-len(self.tables) % int(rest))
             elif word == ".byte":
                 self.tables += bytes(int(value, 0) for value in rest.split(","))
+            elif word.endswith(":") and section.startswith(".progmem"):
+                self.symbols[word[:-1]] = len(self.tables)
             elif word.endswith(":"):
-                (self.symbols if in_table else labels)[word[:-1]] = (
-                    len(self.tables) if in_table else address
-                )
+                labels[word[:-1]] = address
             elif word in TIMING:
                 statements.append((address, word, rest.replace(" ", "").split(",")))
                 address += 2 * TIMING[word].words
@@ -239,7 +242,7 @@ class _Run:
         offset = address - self.program.part.ram_start
         if not 0 <= offset < len(self.ram):
             raise _FaultError(Fault.OUTSIDE_RAM)
-        self.addresses.append(address)
+        self.addresses.append(address & ~0xFF if address < self.call.ram_lookups else address)
         self.accesses[offset] |= kind
         return offset
 

@@ -32,6 +32,8 @@ class Call:
     """Flash below this address holds tables that secrets may index. Only their pages are hashed."""
     skips: bool = False
     """Secrets may steer skips. What a skip guards is not hashed, unless it touches memory."""
+    ram_lookups: int = 0
+    """Like `lookups`, for RAM."""
 
 
 @dataclass(frozen=True)

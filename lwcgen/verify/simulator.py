@@ -14,7 +14,7 @@ from lwcgen.targets.avr.parts import Part
 from lwcgen.verify.machine import Call, Fault, Outcome
 from lwcgen.verify.toolchain import Image, simavr_driver
 
-_REQUEST = struct.Struct("=6Q32s")
+_REQUEST = struct.Struct("=7Q32s")
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Simulator:
         if len(call.ram) != self.part.ram_bytes:
             raise ValueError(f"{self.part.name} has {self.part.ram_bytes} bytes of RAM")
         entry = self.image.symbols[call.function]
-        numbers = entry, call.cycle_limit, call.stack_pointer, call.status, call.lookups, call.skips
-        header = _REQUEST.pack(*numbers, call.registers)
+        numbers = entry, call.cycle_limit, call.stack_pointer, call.status
+        header = _REQUEST.pack(*numbers, call.lookups, call.skips, call.ram_lookups, call.registers)
         with suppress(BrokenPipeError):  # The short reply below reports it.
             self.requests.write(header + call.ram)
             self.requests.flush()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from random import Random
 
 from lwcgen.ciphers import known_answers
@@ -34,6 +34,13 @@ def verify(
     under_simavr: bool,
 ) -> Verification:
     """Raises unless every check passes. `assembly_for(key)` is the file that will be written."""
+    if compiled.by_key_size:
+        whole, tallies = assembly_for(key), []
+        for cipher, own in zip(job.key_sizes, compiled.by_key_size, strict=True):
+            own_job, own_key = replace(job, cipher=cipher), key[: cipher.key.size]
+            done = verify(own_job, own, prefix, lambda _: whole, own_key, under_simavr)
+            tallies.append(astuple(done.tally))
+        return Verification(under_simavr, Tally(*map(sum, zip(*tallies, strict=True))))
     checker, random = Checker(job, compiled, prefix), Random(1)
     published = [answer.key for answer in known_answers(job.cipher)]
     random_keys = [random.randbytes(len(key)) for _ in range(2)]
@@ -44,6 +51,7 @@ def verify(
     inputs = max(_BLOCKS_OF_RANDOM_INPUT // job.blocks, _LEAST_RANDOM_INPUTS)
     for assembly, keys in keys_by_file.items():
         with _machine(job, assembly, under_simavr) as (machine, flash):
+            checker.check_start_up(machine)
             for each in keys:
                 checker.check_known_answers(machine, each)
                 if each == key:

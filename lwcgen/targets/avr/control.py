@@ -75,7 +75,7 @@ class PlanLowering:
                     go_round(self.lower(e, loop.tail, after_head))
         runs_once = len(loop.tests) == loop.turns
         ending = self.context.constants.ending(loop.tests) if runs_once else None
-        emit_loop(e, loop.turns, head, tail, ending, self.context.cursors)
+        emit_loop(e, loop.turns, head, tail, ending, self.context.cursors, self.context.shortfall)
         return after_head if loop.tail else state
 
     def _call(self, e: Emitter, planned: PlannedSubroutine, state: State) -> State:

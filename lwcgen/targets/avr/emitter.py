@@ -73,6 +73,7 @@ class Module:
     """Names that all the pieces of a build agree on."""
     borrowed: frozenset[bytes] = frozenset()
     """Those of them that another piece holds."""
+    lookups_in_ram: bool = False
     common_pointers: dict[str, Pointer] = field(default_factory=dict)
     subroutines: dict[Hashable, list[KeptCode]] = field(default_factory=dict)
     """By what identifies their code."""

@@ -8,6 +8,7 @@ from lwcgen.regalloc.liveness import analyse, must_copy
 from lwcgen.targets.avr.emitter import Module
 from lwcgen.targets.avr.isa import ANY, BRANCH_REACH, TIMING, WORDS_AND_CYCLES
 from lwcgen.targets.avr.parts import Part
+from lwcgen.targets.avr.start_up import lookup_bytes
 
 _TAIL_CALL = [Role.CALL, Role.RETURN]
 _SAVED_BY_A_TAIL_CALL = 5
@@ -97,7 +98,7 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
         for name, words in all_words.items()
     }
     sizes |= {name: len(table) for name, table in module.tables.items()}
-    sizes |= {table: len(table) for table in module.lookups}
+    sizes |= dict.fromkeys(module.lookups, lookup_bytes(module, part))
     registers = max(routine.registers for routine in done.values())
     lines = tuple(i[1:4] for code in live.unit.routines.values() for i in code)
     total_cycles -= total_cycles // 1000  # Colouring sometimes spares a copy that seemed forced.

@@ -94,7 +94,7 @@ class Frame:
         """Sends home the words that this turn will not change again, even if it reads them."""
         end, homes = self._turns[-1] if self._turns else _Turn(moment, {})
         places = (follow(self.steps, range(moment, end), word)[1] for word in range(len(state)))
-        finished = {word: homes[place] for word, place in enumerate(places) if place in homes}
+        finished = {n: homes[p] for n, p in enumerate(places) if p is not None and p in homes}
         return self.go_home(state, finished)
 
     def settle(self, state: State, moment: int) -> State:

@@ -17,7 +17,7 @@ from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
 from lwcgen.targets.avr.frame import Frame
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, TIMING, X, Y, Z
-from lwcgen.targets.avr.loops import counted
+from lwcgen.targets.avr.loops import Shortfall, counted
 from lwcgen.targets.avr.mirror import MirroredRounds
 from lwcgen.targets.avr.round_keys import (
     FixedKeys,
@@ -75,14 +75,16 @@ class Function:
         self.arguments = [module.pointer(low) for low in ARGUMENT_REGISTERS[:arguments]]
         self._zero = module.variable(1 << ZERO_REGISTER)
         self._keeps_zero = keeps_zero
-        self._constants = Constants(module, self.e.name, shares_z=looks_up)
+        shares_z = looks_up and not module.lookups_in_ram
+        self._constants = Constants(module, self.e.name, shares_z)
         self.e.begin("Take the arguments")
         self.e.emit("entry", (self._zero, *(half for pair in self.arguments for half in pair)))
         self._setup = Emitter(module, name)
         self._setup.begin("Take the arguments")
         self._key_cursor = module.pointer(X, Y, Z)
         self._key: Buffer | None = None
-        self._cursors = (self._key_cursor,) + (self._constants.cursor,) * (not looks_up)
+        self._shortfall: Shortfall | None = None
+        self._cursors = (self._key_cursor,) + (self._constants.cursor,) * (not shares_z)
 
     def buffer(self, argument: int) -> Buffer:
         return Buffer(self.e, self.arguments[argument])
@@ -96,6 +98,15 @@ class Function:
         own = () if reading == "wrapping" else (self._key_cursor,)
         self._cursors = (*own, *self._cursors[1:])
         self.e.assign(self._key_cursor, self.arguments[argument])
+
+    def store_header(self, header: bytes) -> None:
+        self.e.begin("Note how much shorter the round keys are than the longest")
+        for value in header:
+            self.e.emit("st +", self._key_cursor, (self.e.op("ldi", k=value), *self._key_cursor))
+
+    def load_shortfall(self) -> None:
+        self._shortfall = Shortfall(self.module.variable(), self._key_cursor)
+        self.e.emit("ld +", (self._shortfall.byte, *self._key_cursor), self._key_cursor)
 
     def run_cipher(
         self, body: Body, cipher: Cipher, blocks: Sequence[Sequence[Var]], in_ram: bool
@@ -124,15 +135,19 @@ class Function:
     def _run_rounds(self, body: Body, words: State, in_ram: bool) -> list[Var]:
         e, steps = self.e, body.steps.steps
         reader = self._ram_reader(body) if in_ram else FlashKeys(body.store, steps, self._constants)
-        state = self._lower(
-            body, Context(steps, self._constants, self._cursors, reader=reader), words
-        )
+        context = Context(steps, self._constants, self._cursors, reader, shortfall=self._shortfall)
+        state = self._lower(body, context, words)
         e.begin("Go back to the first round key")
         reader.rewind(e)
         if isinstance(reader, WrappingKeys):
             reader.note_the_ends(self._setup)
         if isinstance(reader, RamKeys | DisplacedKeys):
             self._setup.move_pointer(self._key_cursor, reader.entry_offset())
+        if self._shortfall:
+            is_forward = steps[0].keys < steps[-1].keys
+            self._shortfall.move(e, is_forward)
+            if not is_forward:
+                self._shortfall.move(self._setup, is_forward)
         return registers_for([byte for word in state for byte in word])
 
     def _ram_reader(self, body: Body) -> KeyReader:

@@ -107,6 +107,7 @@ FORMS = {
     "ldd": Form((("ldd", "{d}, {p}+{k}"),), Role.LOAD),
     "lpm +": Form((("lpm", "{d}, {p}+"),), Role.FETCH),
     "lpm": Form((("lpm", "{d}, Z"),)),
+    "ld": Form((("ld", "{d}, X"),)),
     "st +": Form((("st", "{p}+, {a}"),), Role.EFFECT, result=0),
     "st -": Form((("st", "-{p}, {a}"),), Role.EFFECT, result=0),
     "std": Form((("std", "{p}+{k}, {a}"),), Role.EFFECT, result=0),

@@ -11,6 +11,7 @@ from lwcgen.targets.avr.constants import TableAddress
 from lwcgen.targets.avr.emitter import Module
 from lwcgen.targets.avr.isa import BRANCH_REACH, FORMS, POINTER_NAMES, RELATIVE_REACH, TIMING, Guard
 from lwcgen.targets.avr.parts import Part
+from lwcgen.targets.avr.start_up import PAGE, lookup_bytes
 
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
 _DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc", "sbrs"}
@@ -39,11 +40,16 @@ class Listing:
     """None is a byte of padding."""
     lookups: Mapping[str, bytes]
     """Tables of one page each, which secrets index."""
+    lookups_in_ram: bool
     flash: int
     cycles: Mapping[str, int]
     stack: Mapping[str, int]
     """Return addresses included."""
     has_secret_skips: bool
+
+    @property
+    def static_ram(self) -> int:
+        return PAGE * len(self.lookups) * self.lookups_in_ram
 
 
 def make_listing(
@@ -73,8 +79,11 @@ def make_listing(
         functions,
         tables,
         {name: contents for contents, name in module.lookups.items()},
-        2 * words + sum(map(len, (*tables.values(), *module.lookups))),
-        {name: _cycles(routines, name, part) for name in functions},
+        module.lookups_in_ram,
+        2 * words
+        + sum(map(len, tables.values()))
+        + len(module.lookups) * lookup_bytes(module, part),
+        {name: cycles_of(routines[name], routines, part) for name in functions},
         {name: part.return_address_bytes + _stack(routines, name, part) for name in functions},
         any(
             FORMS[item.instr.name].secret
@@ -96,6 +105,7 @@ def joined(listings: Sequence[Listing]) -> Listing:
         tuple(name for each in listings for name in each.functions),
         merged("tables"),
         merged("lookups"),
+        any(each.lookups_in_ram for each in listings),
         sum(each.flash for each in listings),
         merged("cycles"),
         merged("stack"),
@@ -209,13 +219,13 @@ def _lengthen_jumps(routines: dict[str, list[Line]], part: Part) -> bool:
     return changed
 
 
-def _cycles(routines: Mapping[str, Sequence[Line]], name: str, part: Part) -> int:
+def cycles_of(lines: Sequence[Line], routines: Mapping[str, Sequence[Line]], part: Part) -> int:
     total = 0
-    for line in routines[name]:
+    for line in lines:
         if line.mnemonic:
             each = TIMING[line.mnemonic].cycles_on(part)
             if line.target in routines:
-                each += _cycles(routines, line.target, part)
+                each += cycles_of(routines[line.target], routines, part)
             total += each * line.times + line.taken
     return total
 

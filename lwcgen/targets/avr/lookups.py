@@ -1,4 +1,4 @@
-"""S-boxes as tables in flash. Each fills a page, so that its index is the low byte of Z."""
+"""S-boxes as tables in flash or RAM. Each fills a page, so its index is a pointer's low byte."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -7,23 +7,24 @@ from lwcgen.ir.operations import Kind, Substitution, compute
 from lwcgen.sbox_search.table import SBox
 from lwcgen.targets.avr.constants import TableAddress
 from lwcgen.targets.avr.emitter import Emitter, Var
-from lwcgen.targets.avr.isa import Z
+from lwcgen.targets.avr.isa import X, Z
 
 
 def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> list[Var]:
-    """Each index is computed just before its turn, which lets it be computed in ZL."""
+    """Each index is computed just before its turn, which lets it be computed in place."""
     module, contents = e.module, byte_table(sbox)
     name = module.lookup_names.get(contents) or module.lookups.get(contents)
     name = name or module.unique_name("sbox")
     if contents not in module.borrowed:
         module.lookups[contents] = name
-    page = module.variable(1 << Z + 1)
+    load, pointer = ("ld", X) if module.lookups_in_ram else ("lpm", Z)
+    page = module.variable(1 << pointer + 1)
     e.emit("ldi", (page,), k=TableAddress(name, "hi8"))
     results = []
     for index in indexes:
-        low = module.variable(1 << Z)
+        low = module.variable(1 << pointer)
         e.assign((low,), (index(),))
-        results.append(e.op("lpm", low, page))
+        results.append(e.op(load, low, page))
     return results
 
 

@@ -2,16 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from lwcgen.regalloc.code import Instr, Role
 from lwcgen.targets.avr.constants import Ending
-from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, Var
+from lwcgen.targets.avr.emitter import Emitter, Module, Pointer, UnsuitableError, Var
 from lwcgen.targets.avr.isa import UPPER, WORDS_AND_CYCLES
 
 _STEPS = {"ld +": 1, "lpm +": 1, "st +": 1, "ld -": -1, "st -": -1}
 _STEPS_PER_UNIT = {"adiw": 1, "sbiw": -1, "subi": -1}
 # BRNE reaches 64 words back, and colouring may yet add a few copies.
 _WORDS_SURELY_IN_REACH = 58
+
+
+class Shortfall(NamedTuple):
+    """By how many bytes the round keys fall short of those that the code was made for."""
+
+    byte: Var
+    cursor: Pointer
+
+    def move(self, e: Emitter, forward: bool) -> None:
+        low, high = self.cursor
+        e.emit("add" if forward else "sub", (low,), (low, self.byte))
+        if forward:
+            e.emit("adc", (high,), (high, e.constant(0)))
+        else:
+            e.emit("sbci", (high,), (high,), 0)
 
 
 def emit_loop(
@@ -21,6 +37,7 @@ def emit_loop(
     tail: list[Instr],
     ending: Ending | None = None,
     cursors: Sequence[Pointer] = (),
+    shortfall: Shortfall | None = None,
 ) -> None:
     """Both parts open with a label. The tail lies above the head, and the first turn jumps it.
 
@@ -28,8 +45,12 @@ def emit_loop(
     """
     e.begin("Set up the loop")
     top, again = (tail or head)[0].target, e.times * (turns - 1)
-    compared = None
-    if e.module.idioms.hold_limits and _words(head + tail) > _WORDS_SURELY_IN_REACH:
+    compared: tuple[Var, ...] | None = None
+    if shortfall:
+        compared = _cursor_ending(e, turns, head, tail, [shortfall.cursor], shortfall.byte)
+        if compared is None:
+            raise UnsuitableError("the cursor cannot end the loop")
+    elif e.module.idioms.hold_limits and _words(head + tail) > _WORDS_SURELY_IN_REACH:
         compared = (
             (ending.byte, *e.copies([e.op("ldi", k=ending.last)]))
             if ending
@@ -114,7 +135,12 @@ def _count_down(e: Emitter, counter: Sequence[Var], label: str, turns: int) -> N
 
 
 def _cursor_ending(
-    e: Emitter, turns: int, head: list[Instr], tail: list[Instr], cursors: Sequence[Pointer]
+    e: Emitter,
+    turns: int,
+    head: list[Instr],
+    tail: list[Instr],
+    cursors: Sequence[Pointer],
+    sooner: Var | None = None,
 ) -> tuple[Var, Var] | None:
     """A cursor's low byte and its last value, if it takes that value at no earlier turn."""
     for low, _ in cursors:
@@ -122,7 +148,10 @@ def _cursor_ending(
         in_tail = _travel(e.module, tail, low) // (e.times * (turns - 1))
         if all((in_head + in_tail) * left % 256 for left in range(1, turns)):
             distance = in_head * turns + in_tail * (turns - 1)
-            return low, e.copies([e.op("subi", low, k=-distance & 0xFF)])[0]
+            last = e.op("subi", low, k=-distance & 0xFF) if distance % 256 else low
+            if sooner is not None:
+                last = e.op("sub" if distance > 0 else "add", last, sooner)
+            return low, e.copies([last])[0]
     return None
 
 

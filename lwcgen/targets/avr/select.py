@@ -18,6 +18,7 @@ from lwcgen.targets.avr.constants import Constants, Known
 from lwcgen.targets.avr.drives import Drives
 from lwcgen.targets.avr.emitter import Emitter, Pointer, Var
 from lwcgen.targets.avr.frame import Frame
+from lwcgen.targets.avr.loops import Shortfall
 from lwcgen.targets.avr.round_keys import FlashKeys, KeyBytes, KeyReader, KeyWriter
 from lwcgen.targets.avr.state import Held, InMemory, State
 
@@ -45,6 +46,7 @@ class Context:
     reader: KeyReader | None = None
     writer: KeyWriter | None = None
     frame: Frame | None = None
+    shortfall: Shortfall | None = None
 
 
 def select_run(
