@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.operations import Kind
-from lwcgen.ir.plan import make_plan
+from lwcgen.ir.plan import Node, Structure, make_plan
 from lwcgen.ir.trace import trace_cipher
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels.kernel import Kernel
@@ -60,6 +60,7 @@ class Compiler:
         }
         """By the name of the part that is their key schedule."""
         self.all_parts = (*self.parts, *self.shorter_keys)
+        self._plans: dict[tuple[int, Structure], list[Node]] = {}
 
     def compile(self, pieces: Sequence[Piece], effort: int | None = None) -> Compiled:
         """`pieces` must have every part once, and agree on the key store."""
@@ -161,8 +162,10 @@ class Compiler:
         steps = self.words.steps(recipe, part)
         structure = recipe.schedule_structure if part == SCHEDULE else recipe.structure
         held = recipe.schedule_held_bytes if part == SCHEDULE else recipe.held_bytes
-        plan, store = make_plan(steps.steps, structure), self.words.store(recipe, part)
-        return Body(steps, plan, store, recipe.key_reading, held)
+        if (key := (id(steps), structure)) not in self._plans:
+            self._plans[key] = make_plan(steps.steps, structure)
+        store = self.words.store(recipe, part)
+        return Body(steps, self._plans[key], store, recipe.key_reading, held)
 
     def _share_lookups(self, module: Module, parts: Sequence[str]) -> None:
         """Each table that every recipe needs is held by the first part that does."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from lwcgen.compiler import Compiler
 from lwcgen.explore.bounds import Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
-from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, schedules, sharing_its_code
-from lwcgen.explore.walk import promising_recipes
+from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, sharing_its_code
+from lwcgen.explore.walk import promising_recipes, promising_schedules
 from lwcgen.job import SCHEDULE
 from lwcgen.recipe import Piece, Recipe
 
@@ -61,7 +61,7 @@ def families(bounds: Bounds) -> list[Family]:
 
 def add_schedules(bounds: Bounds, family: Family) -> None:
     compiler = bounds.compiler
-    _add(bounds, family, [Piece((SCHEDULE,), r) for r in schedules(compiler, family.recipes[0])])
+    _add(bounds, family, _schedules(bounds, family))
     sharing = []
     for recipe in map(sharing_its_code, family.recipes):
         whole = bounds.of(Piece(compiler.parts, recipe))
@@ -73,12 +73,15 @@ def add_schedules(bounds: Bounds, family: Family) -> None:
     _add(bounds, family, sharing)
     family.pieces.setdefault((SCHEDULE,), [])
     for part, own_bounds in bounds.of_shorter_keys.items():
-        recipes, own = schedules(own_bounds.compiler, family.recipes[0]), Family()
-        _add(own_bounds, own, [Piece((SCHEDULE,), recipe) for recipe in recipes])
+        _add(own_bounds, own := Family(), _schedules(own_bounds, family))
         family.pieces[part,] = [
             Candidate(Piece((part,), each.piece.recipe), each.cost._replace(fixed_ram=0))
             for each in own.pieces.get((SCHEDULE,), ())
         ]
+
+
+def _schedules(bounds: Bounds, family: Family) -> list[Piece]:
+    return [Piece((SCHEDULE,), each) for each in promising_schedules(bounds, family.recipes[0])]
 
 
 def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
@@ -96,7 +99,10 @@ def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
             rivals = 2 * rivals + 1
         elif moves:
             chance = _CHANCE_IF_REGISTERS_MOVE
-        blurred = _expected(bound, chance)
+        blur = chance * min(max(bound.cost.flash / _BYTES_OF_SMALL_CODE - 1, 0), 1)
+        if bounds.compiler.words.kernels[piece.recipe.kernel].needs_many_copies:
+            rivals, blur = 1, max(blur, 1)
+        blurred = _expected(bound, blur)
         if sum(covers(other, (moves, *blurred)) for other in kept) < rivals:
             kept.append((moves, *_expected(bound)))
             family.pieces.setdefault(piece.parts, []).append(Candidate(piece, bound.cost))
@@ -116,11 +122,10 @@ def _moves_registers(compiler: Compiler, recipe: Recipe) -> bool:
     return not (recipe.idioms.linear_in_place and all(program.in_place for program in programs))
 
 
-def _expected(bound: Bound, chance: int = 0) -> tuple[int, ...]:
+def _expected(bound: Bound, blur: float = 0) -> tuple[int, ...]:
     """Crowded code tends to need more copies. In large code, small differences are chance."""
     cost, crowding = bound.cost, max(bound.registers - ROOMY_REGISTERS, 0)
     cycles = cost.cycles + cost.other_cycles
-    blur = chance * min(max(cost.flash - _BYTES_OF_SMALL_CODE, 0) / _BYTES_OF_SMALL_CODE, 1)
     return (
         int(cost.ram + blur),
         int(cost.flash * (1 + blur * _FLASH_BY_CHANCE)),

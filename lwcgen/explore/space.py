@@ -23,7 +23,6 @@ _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 _UNROLLINGS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 14, 18, FULLY)
 _FINE_UNROLLING_BYTES = 2400
 _SCHEDULE_STRUCTURES = (
-    Structure(),
     Structure(leftover="after"),
     Structure(inner_unroll=FULLY),
     Structure(2),
@@ -75,8 +74,6 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
             names = _callable_steps(compiler, replace(small, key_reading=words.key_readings[0]))
             recipes.append(replace(small, structure=Structure(call_steps=frozenset(names))))
         for recipe, reading in product(recipes, words.key_readings):
-            if reading == "inline" and words.kernels[name].blocks > 1:
-                continue
             yield from _with_and_without_room(compiler, replace(recipe, key_reading=reading))
         if len(job.directions) > 1 and (words.key_is_store or job.keys == "on-the-fly"):
             for reading in words.key_readings:
@@ -86,11 +83,14 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
 
 def _with_and_without_room(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
-    for held in _held_bytes(compiler, recipe.key_reading):
+    structure = recipe.structure
+    if _holds_key(compiler, recipe) and structure != Structure():
+        return
+    for held in _held_bytes(compiler, recipe):
         yield replace(recipe, held_bytes=held)
         yield (tight := replace(recipe, held_bytes=held, parked=_PARKED[-1], idioms=sparing))
         if held is None and recipe.key_reading == "inline":
-            flat = replace(recipe.structure, inner_unroll=FULLY)
+            flat = replace(structure, inner_unroll=FULLY)
             yield replace(tight, structure=flat, idioms=replace(sparing, hold_limits=False))
 
 
@@ -106,13 +106,14 @@ def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:
 def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     job, words, structure = compiler.job, compiler.words, recipe.structure
     used = frozenset().union(*_kinds_by_step(compiler, recipe).values())
-    layers = _callable_steps(compiler, recipe)
+    may_call = not _holds_key(compiler, recipe)
+    layers = _callable_steps(compiler, recipe) if may_call else []
     steps = words.steps(recipe, job.directions[0]).steps
     is_crowded = job.mode != "block" or job.cipher.block.size > 8 or recipe.key_reading == "inline"
     structures = _vary(
         structure,
         inner_unroll=(1, 2, FULLY),
-        call_repeats=(False, True) if words.key_is_store else (),
+        call_repeats=(False, True) if words.key_is_store and may_call else (),
         nesting=(2, Structure.nesting),
         call_rounds=("none", "repeated", "all") if layers else (),
         joins_calls=(False, True) if len(structure.call_steps) > 1 else (),
@@ -169,38 +170,40 @@ def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Re
 
 
 def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
-    """The ways to fill the key store of `recipe`."""
-    recipe = as_seen_by(recipe, SCHEDULE)
-    schedule = compiler.words.traces.schedule
-    kinds = {op.kind for op in schedule.ops}
-    if compiler.words.key_is_store:
+    """The ways to fill the key store of `recipe`, each in one plain loop."""
+    recipe, words = as_seen_by(recipe, SCHEDULE), compiler.words
+    kinds = {op.kind for op in words.traces.schedule.ops}
+    if words.key_is_store:
         yield replace(recipe, schedule_window="bytes")
-    is_wide = compiler.job.cipher.key.size > _ROOMY_STATE and not compiler.words.window
-    either, helds = (True, False), (None, *_HELD_BYTES * is_wide)
-    kernel = compiler.words.kernels[recipe.kernel]
-    # Where round keys take turns between layouts, a turn of the loop updates the key twice.
-    takes_turns = kernel.in_memory or bool(kernel.layout and kernel.layout.following)
-    called = [Structure(call_rounds="repeated")] * takes_turns
-    may_look_up = compiler.job.strategy != "bitsliced" and has_byte_circuits(schedule)
-    tables = (False, True) if may_look_up else (False,)
+    is_wide = compiler.job.cipher.key.size > _ROOMY_STATE and not words.window
+    may_look_up = compiler.job.strategy != "bitsliced" and has_byte_circuits(words.traces.schedule)
+    may_loop = _has_long_rotations(words.steps(recipe, SCHEDULE).steps)
+    either = True, False
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
         either if Kind.CONST in kinds else (False,),
-        either if kernel.layout else (False,),
+        either if words.kernels[recipe.kernel].layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
-        structures = (*_SCHEDULE_STRUCTURES[: None if hold else 3], *called)
-        for structure, held, table in product(structures, helds, tables):
-            if held is None or structure.unroll == 1:
-                varied = replace(recipe, idioms=idioms, schedule_structure=structure)
-                yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
-        if _has_long_rotations(compiler.words.steps(recipe, SCHEDULE).steps) and not multiply:
-            for held in helds:
-                looping = replace(idioms, loop_rotations=True)
-                yield replace(recipe, idioms=looping, schedule_held_bytes=held)
-        for form in get_args(WindowForm) if compiler.words.window else ():
+        for held, table, loops in product(
+            (None, *_HELD_BYTES * is_wide),
+            (False, True)[: 1 + may_look_up],
+            (False, True)[: 1 + (may_loop and not multiply)],
+        ):
+            varied = replace(recipe, idioms=replace(idioms, loop_rotations=loops))
+            yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
+        for form in get_args(WindowForm) if words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
+
+
+def schedule_growths(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    # Where round keys take turns between layouts, a turn of the loop updates the key twice.
+    takes_turns = compiler.words.kernels[recipe.kernel].takes_turns
+    may_unroll = recipe.schedule_held_bytes is None and not recipe.idioms.loop_rotations
+    for structure in (*_SCHEDULE_STRUCTURES, *[Structure(call_rounds="repeated")] * takes_turns):
+        if structure.unroll == 1 or may_unroll:
+            yield replace(recipe, schedule_structure=structure)
 
 
 def sharing_its_code(recipe: Recipe) -> Recipe:
@@ -220,13 +223,22 @@ def as_seen_by(recipe: Recipe, part: str) -> Recipe:
     return replace(recipe, schedule_structure=Structure(), chain_in_registers=chained)
 
 
-def _held_bytes(compiler: Compiler, reading: KeyReading) -> tuple[int | None, ...]:
+def _holds_key(compiler: Compiler, recipe: Recipe) -> bool:
+    """Then each call would have to bring other bytes of the key into the same registers."""
+    return recipe.key_reading == "inline" and compiler.words.key_is_store
+
+
+def _held_bytes(compiler: Compiler, recipe: Recipe) -> tuple[int | None, ...]:
     """How much of the rounds' state to keep in registers. None is all of it."""
-    cipher = compiler.job.cipher
+    cipher, words = compiler.job.cipher, compiler.words
     size = cipher.block.size + cipher.key.size
-    if reading != "inline" or size <= _ROOMY_STATE:
+    if recipe.key_reading != "inline":
         return (None,)
-    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[-2:])
+    if words.kernels[recipe.kernel].blocks > 1:
+        return ()
+    # A key that never changes is better read where it lies than copied to a frame.
+    needs_frame = size > _ROOMY_STATE and not words.key_is_store
+    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[-2:] * needs_frame)
 
 
 def _has_long_rotations(steps: Sequence[Step]) -> bool:

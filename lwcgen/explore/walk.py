@@ -1,23 +1,27 @@
 """Finds the recipes worth a closer look, by walking along the front of their bounds."""
 
 from collections import Counter
+from collections.abc import Hashable
 
 from lwcgen.explore.bounds import Bounds
-from lwcgen.explore.cost import covers
+from lwcgen.explore.cost import covers, pareto
 from lwcgen.explore.space import (
     ROOMY_REGISTERS,
     growths,
     neighbours,
     other_leftovers,
     refinements,
+    schedule_growths,
+    schedules,
     starting_points,
     with_tables_in_ram,
 )
+from lwcgen.job import SCHEDULE
 from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.
-# Two directions leave less time, as more of it goes into allocating.
-_INSTRUCTIONS_TO_ESTIMATE = {1: 240_000, 2: 125_000}
+# Two directions leave less time, as more of it goes into allocating. Clocks are slow to lower.
+_INSTRUCTIONS_TO_ESTIMATE = {1: 200_000, 2: 125_000}
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:
@@ -48,8 +52,10 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         look_at(recipe)
     # A kernel in RAM has so few recipes that they are all starting points.
     expanded = {recipe for recipe in front if compiler.words.kernels[recipe.kernel].in_memory}
-    spent: Counter[tuple[str, bool]] = Counter()
-    while bounds.instructions < _INSTRUCTIONS_TO_ESTIMATE[len(compiler.job.directions)]:
+    spent: Counter[Hashable] = Counter()
+    allowance = _INSTRUCTIONS_TO_ESTIMATE[len(compiler.job.directions)]
+    allowance //= 1 + any(kernel.grouping for kernel in compiler.words.kernels.values())
+    while bounds.instructions < allowance:
         waiting = [recipe for recipe in front if recipe not in expanded]
         if not waiting:
             break
@@ -72,10 +78,20 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
     return recipes + with_tables_in_ram(compiler, leaders)
 
 
+def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:
+    """For the key store of `recipe`. Only those on the front are tried in other structures."""
+    recipes, figures = list(schedules(bounds.compiler, recipe)), dict[Recipe, tuple[int, ...]]()
+    for each in recipes:
+        if each.schedule_window is None and (bound := bounds.of(Piece((SCHEDULE,), each))):
+            figures[each] = (*bound.cost, max(bound.registers, ROOMY_REGISTERS))
+    front = pareto(figures, figures.__getitem__)
+    return recipes + [grown for each in front for grown in schedule_growths(bounds.compiler, each)]
+
+
 def _promise(figures: tuple[int, ...]) -> int:
     flash, cycles, *_ = figures
     return flash * cycles**3
 
 
-def _kind(recipe: Recipe) -> tuple[str, bool]:
-    return recipe.kernel, recipe.mirrored
+def _kind(recipe: Recipe) -> Hashable:
+    return recipe.kernel, recipe.mirrored, recipe.key_reading == "inline"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from lwcgen.ir.operations import Kind
@@ -141,17 +141,18 @@ class _Planner:
     def _tokens(self) -> Iterator[tuple[int, frozenset[Kind]]]:
         """Each with the kinds of operation that it runs."""
         shapes: dict[Shape, int] = {}
-        structure, parts = self.structure, list[list[Step]]()
-        for step in self.steps:
-            before = {each.name for each in parts[-1]} if parts and structure.joins_calls else set()
-            if before and step.name not in before and {*before, step.name} <= structure.call_steps:
-                parts[-1].append(step)
-            else:
-                parts.append([step])
-        for part in parts:
-            tokens = tuple(shapes.setdefault(step.shape, len(shapes)) for step in part)
-            kinds = frozenset[Kind]().union(*(step.shape.kinds for step in part))
-            yield self._call(tokens) if part[0].name in structure.call_steps else tokens[0], kinds
+        called, joins = self.structure.call_steps, self.structure.joins_calls
+        body: dict[str, Step] = {}
+        for step, following in zip_longest(self.steps, self.steps[1:]):
+            if step.name not in called:
+                yield shapes.setdefault(step.shape, len(shapes)), step.shape.kinds
+                continue
+            body[step.name] = step
+            if not (joins and following and following.name in called - body.keys()):
+                own = [each.shape for each in body.values()]
+                token = self._call(tuple(shapes.setdefault(shape, len(shapes)) for shape in own))
+                yield token, frozenset[Kind]().union(*(shape.kinds for shape in own))
+                body = {}
 
     def _call(self, body: _Tokens) -> int:
         if body not in self.token_of_body:

@@ -32,6 +32,16 @@ class Kernel:
     """Eight blocks lie in RAM, a bit of each to a byte. See `slice_sweeps.py`."""
 
     @property
+    def takes_turns(self) -> bool:
+        """Whether its rounds, and their keys, alternate between two layouts."""
+        return self.in_memory or bool(self.layout and self.layout.following)
+
+    @property
+    def needs_many_copies(self) -> bool:
+        """Bounds then rule out few recipes, so the search must afford fewer."""
+        return bool(self.grouping) or self.takes_turns
+
+    @property
     def looks_up(self) -> bool:
         """Whether its S-boxes are tables, which secrets then index."""
         return self.has_tables or bool(self.layout and self.layout.keeps_cells)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lwcgen.targets.avr.emitter import Emitter, Pointer, UnsuitableError, Var
-from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, Y, Z
+from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, X, Y, Z
 from lwcgen.targets.avr.subroutines import call_code
 
 
@@ -27,6 +27,11 @@ class Buffer:
         pointer = self._open()
         self.e.emit("st +", pointer, (value, *pointer))
         self._passed += 1
+
+    def cursor(self) -> Pointer:
+        """For going through it in order, which X can do too."""
+        self.e.assign(pointer := self.e.module.pointer(X, Y, Z), self.address)
+        return pointer
 
     def load_by_call(self, size: int) -> list[Var]:
         def load(e: Emitter, _: list[Var]) -> list[Var]:

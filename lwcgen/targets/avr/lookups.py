@@ -17,7 +17,7 @@ def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> lis
     name = name or module.unique_name("sbox")
     if contents not in module.borrowed:
         module.lookups[contents] = name
-    load, pointer = ("ld", X) if module.lookups_in_ram else ("lpm", Z)
+    load, pointer = ("look up", X) if module.lookups_in_ram else ("lpm", Z)
     page = module.variable(1 << pointer + 1)
     e.emit("ldi", (page,), k=TableAddress(name, "hi8"))
     results = []
