@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Debian and Ubuntu packages. Only the missing ones are installed, and they are named first.
 BUILD_PACKAGES := gcc libc6-dev gcc-avr avr-libc libsimavr-dev libelf-dev python3-venv
 TEST_PACKAGES := iverilog
-MAIN_VARIANTS := prince led-128 rectangle-128 simon-64-128 speck-64-128
+FAMILIES := prince led rectangle simon speck lea present katan aes clefia noekeon roadrunner sparx
 
 .PHONY: demo test lint setup test-setup generated results check-wheel
 
@@ -20,8 +20,8 @@ lint: test-setup
 	$(BIN)/mypy
 
 generated: setup
-	set -e; for cipher in $(MAIN_VARIANTS); do for scenario in 1 2; do \
-		$(BIN)/lwcgen build $$cipher --scenario $$scenario --require-simavr; done; done
+	printf '%s --scenario 1\n%s --scenario 2\n' $(foreach f,$(FAMILIES),$f $f) \
+		| xargs -P 2 -L 1 $(BIN)/lwcgen build --require-simavr
 
 results: setup
 	$(BIN)/lwcgen bench -o benchmarks/baseline.json

@@ -1,6 +1,6 @@
 """A recipe: every choice that lowering a job leaves open, as frozen data."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, NamedTuple
 
 from lwcgen.ir.plan import Structure
@@ -34,7 +34,8 @@ class Recipe:
     """S-box tables are copied to RAM at start-up, where a lookup takes a cycle less."""
     key_reading: KeyReading = "stepping"
     held_bytes: int | None = None
-    """If set, state beyond this many bytes waits on the stack between the steps that use it."""
+    """If set, state beyond this many bytes waits in memory between the steps that use it: on the
+    stack if it includes the key, and otherwise in the caller's one block."""
     schedule_held_bytes: int | None = None
     idioms: Idioms = field(default_factory=Idioms)
     chain_in_registers: bool = False
@@ -54,16 +55,20 @@ class Piece(NamedTuple):
     recipe: Recipe
 
     def to_json(self) -> dict[str, Any]:
-        data = {"parts": list(self.parts), **asdict(self.recipe)}
-        for name in _STRUCTURES:
-            data[name]["call_steps"] = sorted(data[name]["call_steps"])
-        return data
+        """Choices that have their usual value are left out."""
+        return {"parts": list(self.parts), **_unusual(self.recipe, Recipe(""))}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Piece":
-        structures = {
-            name: Structure(**data[name] | {"call_steps": frozenset(data[name]["call_steps"])})
-            for name in _STRUCTURES
-        }
-        fields: dict[str, Any] = data | structures | {"idioms": Idioms(**data["idioms"])}
-        return cls(tuple(fields.pop("parts")), Recipe(**fields))
+        choices = data | {"idioms": Idioms(**data.get("idioms", {}))}
+        for name in _STRUCTURES:
+            own = data.get(name, {})
+            choices[name] = Structure(**own | {"call_steps": frozenset(own.get("call_steps", ()))})
+        return cls(tuple(choices.pop("parts")), Recipe(**choices))
+
+
+def _unusual(choices: Any, usual: Any) -> Any:
+    if not is_dataclass(choices):
+        return sorted(choices) if isinstance(choices, frozenset) else choices
+    pairs = ((name, value, getattr(usual, name)) for name, value in vars(choices).items())
+    return {name: _unusual(value, other) for name, value, other in pairs if value != other}

@@ -1,7 +1,9 @@
 """Compiles and verifies one recipe, without the search for the best."""
 
+import re
 from dataclasses import replace
 
+from lwcgen import building
 from lwcgen.compiler import Compiler
 from lwcgen.ir.cipher import Cipher, Format
 from lwcgen.job import make_job
@@ -10,10 +12,10 @@ from lwcgen.recipe import Piece, Recipe
 from lwcgen.verify.verification import verify
 
 
-def compile_source(job, recipe=None, effort=20):
+def compile_source(job, recipe=None, effort=20, pieces=()):
     compiler = Compiler(job)
     recipe = recipe or Recipe(next(iter(compiler.words.kernels)))
-    compiled = compiler.compile([Piece(compiler.parts, recipe)], effort)
+    compiled = compiler.compile(pieces or [Piece(compiler.parts, recipe)], effort)
     return Source(job, compiled, "p")
 
 
@@ -22,6 +24,19 @@ def verify_source(source, under_simavr=True, edit=lambda assembly: assembly):
     return verify(
         source.job, source.compiled, "p", lambda k: edit(source.assembly(k)), key, under_simavr
     )
+
+
+def replay(monkeypatch, recipe):
+    """Makes builds take a recorded recipe, which spares its search but nothing after that."""
+    pieces = [Piece.from_json(piece) for piece in recipe]
+    monkeypatch.setattr(building, "best_build", lambda job, _: Compiler(job).compile(pieces))
+
+
+def bytes_without_schedules(assembly):
+    """For code with no long jump, and no table but those of key schedules."""
+    bodies = re.findall(r"^(\w+):\n(.*?)\.size", assembly, flags=re.DOTALL | re.MULTILINE)
+    kept = (body for name, body in bodies if "expand_key" not in name)
+    return 2 * sum(len(re.findall(r"^    [a-z]", body, flags=re.MULTILINE)) for body in kept)
 
 
 def job_for_model(rounds, words, word_bits, round_keys=1, **options):

@@ -13,7 +13,6 @@ from lwcgen.job import SCHEDULE
 from lwcgen.kernels.byte_circuits import has_byte_circuits
 from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.emitter import Idioms
-from lwcgen.targets.avr.round_keys import KeyReading
 from lwcgen.targets.avr.shifts import suits_a_loop
 from lwcgen.targets.avr.start_up import suits_tables_in_ram
 from lwcgen.targets.avr.window import WindowForm
@@ -33,6 +32,7 @@ _SCHEDULE_STRUCTURES = (
 )
 _PARKED = (0, 2, 5)
 _RECIPES_WITH_TABLES_IN_RAM = 4
+_RECIPES_TO_SHRINK = 6
 ROOMY_REGISTERS = 29
 """With more than these in use at once, colouring adds copies, or fails."""
 _ROOMY_STATE = 20
@@ -126,7 +126,6 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         skip_constants=(True, False) if Kind.CONST in used else (),
         call_packing=(True, False) if Kind.PACK in used else (),
         loop_rotations=(True, False) if _has_long_rotations(steps) else (),
-        call_transfers=(True, False) if len(job.directions) > 1 and structure.unroll == 1 else (),
     )
     yield from _vary(
         recipe,
@@ -159,6 +158,17 @@ def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     is_linear = any(Kind.LINEAR in step.shape.kinds for step in steps)
     idioms = _vary(recipe.idioms, linear_in_place=(True, False) if is_linear else ())
     return _vary(recipe, circuits=range(len(compiler.words.circuits(recipe))), idioms=list(idioms))
+
+
+def smaller_forms(compiler: Compiler, smallest: Sequence[Recipe]) -> Iterator[Recipe]:
+    """These only spend cycles to save flash, so they are tried on the first few alone."""
+    job = compiler.job
+    for recipe in smallest[:_RECIPES_TO_SHRINK]:
+        if len(job.directions) > 1:
+            yield replace(recipe, idioms=replace(recipe.idioms, call_transfers=True))
+        is_plain = recipe.key_reading != "inline" and not recipe.mirrored
+        if is_plain and (job.mode, job.abi) == ("block", "c") and job.cipher.block.size > 8:
+            yield replace(recipe, held_bytes=0, parked=0)
 
 
 def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Recipe]:

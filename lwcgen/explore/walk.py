@@ -13,6 +13,7 @@ from lwcgen.explore.space import (
     refinements,
     schedule_growths,
     schedules,
+    smaller_forms,
     starting_points,
     with_tables_in_ram,
 )
@@ -21,7 +22,7 @@ from lwcgen.recipe import Piece, Recipe
 
 # Limits count work, not seconds, so that a build repeats exactly.
 # Two directions leave less time, as more of it goes into allocating. Clocks are slow to lower.
-_INSTRUCTIONS_TO_ESTIMATE = {1: 200_000, 2: 125_000}
+_INSTRUCTIONS_TO_ESTIMATE = {1: 220_000, 2: 125_000}
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:
@@ -75,7 +76,8 @@ def promising_recipes(bounds: Bounds) -> list[Recipe]:
         spent[_kind(recipe)] += bounds.instructions
     recipes = [recipe for recipe, can_be_built in seen.items() if can_be_built]
     leaders = sorted(front, key=lambda recipe: _promise(front[recipe]))
-    return recipes + with_tables_in_ram(compiler, leaders)
+    smallest = sorted(front, key=front.__getitem__)
+    return [*recipes, *smaller_forms(compiler, smallest), *with_tables_in_ram(compiler, leaders)]
 
 
 def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:

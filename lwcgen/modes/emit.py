@@ -73,6 +73,9 @@ class _Mode:
     lanes: int
 
     def ecb(self, data: Buffer) -> None:
+        if self.body.held_bytes is not None and self.body.key_reading != "inline":
+            self.function.run_in_place(self.body, self.job.cipher, data, self.job.keys != "flash")
+            return
         with self._each_turn(data) as count:
             blocks = self._load("Load the block", data, self.lanes)
             self._store("Store the block", data, self._cipher(blocks, *data.address, *count))

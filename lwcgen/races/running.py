@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     ram: int
     cycles: int
     command: str
+    recipe: list[dict[str, Any]]
 
     @property
     def verdict(self) -> str:
@@ -41,6 +42,7 @@ class Outcome(NamedTuple):
             "rival": race.rival,
             "rival_cycles": race.rival_cycles,
             "source": SOURCES[race.source],
+            "recipe": self.recipe,
         }
 
 
@@ -72,4 +74,6 @@ def _run(race: Race) -> Outcome:
     except NothingFitsError:
         report = build(race.cipher, optimize="size", **options).report
     cycles = timed_cycles(report["cycles"], race.timed)
-    return Outcome(race, report["flash"], report["ram"], cycles, report["command"])
+    return Outcome(
+        race, report["flash"], report["ram"], cycles, report["command"], report["recipe"]
+    )

@@ -9,6 +9,23 @@ from lwcgen.regalloc.code import Instr, Role, bit_set, members
 _Group = list[Instr]
 
 
+def schedule_stretches(
+    code: Sequence[Instr], kept: Collection[int], urgent: Collection[int]
+) -> list[Instr]:
+    """Loops stay as they are. So does all up to the last call, which hides what it touches."""
+    # A call's results are copied just after it.
+    start = max((n + 2 for n, instr in enumerate(code) if instr.role is Role.CALL), default=0)
+    roles = [instr.role for instr in code]
+    labels = [n for n in range(start, len(code)) if roles[n] is Role.LABEL]
+    ordered = list(code)
+    starts = [start, *(roles.index(Role.BRANCH, label) + 1 for label in labels)]
+    for first, end in zip(starts, [*labels, len(code)], strict=True):
+        stepped = (v for instr in code[first:end] for v in instr.defs if v in instr.uses)
+        later = (v for instr in code[end:] for v in instr.uses)
+        ordered[first:end] = schedule(code[first:end], {*kept, *stepped, *later}, urgent)
+    return ordered
+
+
 def schedule(
     code: Sequence[Instr], kept: Collection[int], urgent: Collection[int] = ()
 ) -> list[Instr]:

@@ -1,12 +1,15 @@
 import json
+from operator import xor
 from random import Random
 
 import pytest
 
+from lwcgen.ir.field import matrix_map, multiply
 from lwcgen.ir.linear import Linear
 from lwcgen.kernels.search_linear import search, wanted_programs
 from lwcgen.linear_search import catalogue
 from lwcgen.linear_search.direct import direct_program
+from lwcgen.linear_search.field_programs import field_program
 from lwcgen.linear_search.masked_search import search_masked
 from lwcgen.linear_search.parts import split
 from lwcgen.linear_search.program import ByteProgram
@@ -86,3 +89,19 @@ def test_masked_maps_get_right_programs_in_place_or_not(size):
         assert fixed.linear == free.linear == linear
         assert fixed.in_place
         assert free.cost <= fixed.cost
+
+
+def test_field_programs_compute_matrices_whose_rows_add_up_to_one():
+    random = Random(0)
+    for _ in range(12):
+        modulus, row = random.choice([0x11B, 0x11D]), [random.randrange(16) for _ in range(3)]
+        row.append(1 ^ row[0] ^ row[1] ^ row[2])
+        entry = random.choice([lambda i, j: (j - i) % 4, xor])
+        linear = matrix_map([[row[entry(i, j)] for j in range(4)] for i in range(4)], modulus)
+        program, column = field_program(linear), bytearray(random.randbytes(4))
+        expected = linear(int.from_bytes(column, "little")).to_bytes(4, "little")
+        for target, factors in program.updates:
+            for factor, byte in zip(factors, bytes(column), strict=True):
+                column[target] ^= multiply(factor, byte, program.modulus)
+        assert column == expected
+    assert field_program(random_map(random, 4)) is None

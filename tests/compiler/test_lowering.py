@@ -1,5 +1,7 @@
 """Whatever the model and the recipe, the code that comes out passes verification under simavr."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
@@ -14,8 +16,11 @@ from lwcgen.explore.space import (
     neighbours,
     other_leftovers,
     refinements,
+    schedule_growths,
     schedules,
+    smaller_forms,
     starting_points,
+    with_tables_in_ram,
 )
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.plan import FULLY, Structure
@@ -97,23 +102,7 @@ def test_a_model_with_cells_needs_no_kernel():
     assert verify_source(compile_source(job, recipe)).under_simavr
 
 
-@pytest.mark.parametrize("seed", range(3 * len(CIPHERS)))
-def test_random_recipes_for_random_jobs(seed):
-    random = Random(seed)
-    # Every size once, and then the ciphers that have kernels again and again.
-    names = list(CIPHERS)
-    cipher = CIPHERS[names[seed] if seed < len(names) else random.choice(["prince", *names[:5]])]
-    mode, size = random.choice(["block", "ecb", "cbc", "ctr"]), cipher.block.size
-    job = make_job(
-        cipher.name,
-        mode=mode,
-        length=size if mode == "block" else size * random.randint(1, 4),
-        direction=random.choice(["encrypt", "decrypt", "both"]),
-        keys=random.choice(["ram", "flash"]),
-        counter_bytes=random.randint(1, size) if mode == "ctr" else None,
-        mcu=random.choice([n for n, part in PARTS.items() if part.ram_bytes > 32 * size]),
-        abi=random.choice(["c", "bare"]),
-    )
+def verify_a_random_recipe(job, random, steps, under_simavr=True):
     compiler = Compiler(job)
     bounds = Bounds(compiler)
 
@@ -121,24 +110,58 @@ def test_random_recipes_for_random_jobs(seed):
         bound = bounds.of(Piece(job.directions, recipe))
         return bound and bound.cost.flash < 6000
 
-    walk = [random.choice(list(filter(is_small, starting_points(compiler))))]
-    for _ in range(12):
-        last = walk[-1]
-        near = [*neighbours(compiler, last), *refinements(compiler, last), *other_leftovers(last)]
-        walk += filter(is_small, [random.choice([*near, *growths(last, 1000)])])
-    for recipe in reversed(walk):
-        pieces = [Piece(job.directions, recipe)]
-        if job.keys == "ram":
-            fills = [Piece(("schedule",), each) for each in schedules(compiler, recipe)]
-            random.shuffle(fills)
-            pieces.append(next(filter(bounds.of, fills)))
-        try:
-            source = Source(job, compiler.compile(pieces, 20), "p")
-        except TooFewRegistersError:
-            continue
-        assert verify_source(source, under_simavr=seed % 8 != 0).tally.known_answers >= 4
-        return
-    pytest.fail("no recipe on the walk could be allocated")
+    def shuffled(items):
+        return random.sample(listed := list(items), len(listed))
+
+    def walk_from(start):
+        walk = [start]
+        for _ in range(steps):
+            last = walk[-1]
+            near = [*neighbours(compiler, last), *refinements(compiler, last)]
+            near += [*other_leftovers(last), *growths(last, 1000)]
+            rare = [*smaller_forms(compiler, [last]), *with_tables_in_ram(compiler, [last])]
+            walk += filter(is_small, [random.choice(near + 3 * rare)])
+        return reversed(walk)
+
+    for start in filter(is_small, shuffled(starting_points(compiler))):
+        for recipe in walk_from(start):
+            pieces = [Piece(job.directions, recipe)]
+            if job.keys == "ram":
+                fills = shuffled(schedules(compiler, recipe))
+                fills[:0] = shuffled(schedule_growths(compiler, fills[0]))[:1]
+                pieces.append(next(filter(bounds.of, (Piece(("schedule",), r) for r in fills))))
+            with suppress(TooFewRegistersError):
+                source = Source(job, compiler.compile(pieces, 20), "p")
+                if source.compiled.ram <= job.spare_ram:
+                    assert verify_source(source, under_simavr).tally.known_answers >= 4
+                    return
+    pytest.fail("no recipe could be allocated")
+
+
+@pytest.mark.parametrize("scenario", [0, 1, 2])
+@pytest.mark.parametrize("cipher", CIPHERS)
+def test_every_variant_in_every_scenario(cipher, scenario):
+    verify_a_random_recipe(make_job(cipher, scenario=scenario), Random(f"{cipher} {scenario}"), 3)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LWCGEN_RANDOM_JOBS", 40))))
+def test_random_recipes_for_random_jobs(seed):
+    random = Random(seed)
+    family = random.choice(sorted({name.split("-")[0] for name in CIPHERS}))
+    cipher = CIPHERS[random.choice([name for name in CIPHERS if name.startswith(family)])]
+    mode, size = random.choice(["block", "ecb", "cbc", "ctr"]), cipher.block.size
+    cut_short = random.choice([0, 0, 1, size - 1]) if mode == "ctr" else 0
+    job = make_job(
+        cipher.name,
+        mode=mode,
+        length=size if mode == "block" else size * random.randint(1, 4) - cut_short,
+        direction=random.choice(["encrypt", "decrypt", "both"]),
+        keys=random.choice(["ram", "flash"]),
+        counter_bytes=random.randint(1, size) if mode == "ctr" else None,
+        mcu=random.choice([n for n, part in PARTS.items() if part.ram_bytes > 48 * size]),
+        abi=random.choice(["c", "bare"]),
+    )
+    verify_a_random_recipe(job, random, 12, under_simavr=seed % 8 != 0)
 
 
 def test_jumps_and_calls_that_cannot_reach_take_their_long_forms():

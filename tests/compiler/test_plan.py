@@ -24,7 +24,10 @@ def test_every_step_runs_once_in_code_of_its_own_shape():
             random.choice([1, 2, FULLY]),
             random.choice(["after", "before", "jump-in"]),
             random.choice(["none", "repeated", "all"]),
-            frozenset(random.sample("ABC", random.randint(0, 2))),
+            frozenset(random.sample("ABC", random.randint(0, 3))),
+            joins_calls=random.random() < 0.5,
+            call_repeats=random.random() < 0.5,
+            nesting=random.randint(1, 4),
         )
         runs = set(runs_in(make_plan(steps_of(text), structure)))
         executed = [start + i for run in runs for start in run.starts for i in range(run.length)]
@@ -40,6 +43,7 @@ def test_every_step_runs_once_in_code_of_its_own_shape():
         (Structure(unroll=2), 6),
         (Structure(unroll=FULLY), 16),
         (Structure(unroll=FULLY, call_rounds="repeated"), 8),
+        (Structure(unroll=FULLY, call_steps=frozenset("AB"), joins_calls=True), 8),
     ],
 )
 def test_how_much_code_each_structure_takes(structure, length):

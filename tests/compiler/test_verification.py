@@ -9,6 +9,7 @@ from building_blocks import compile_source, verify_source
 
 from lwcgen.ciphers import known_answers
 from lwcgen.job import make_job
+from lwcgen.recipe import Recipe
 from lwcgen.verify.checks import CheckFailedError
 
 on_both_machines = pytest.mark.parametrize("under_simavr", [True, False])
@@ -138,3 +139,26 @@ def test_code_that_its_input_steers(code, cycles, problem, under_simavr):
     code = f"movw r30, r24\nld r0, Z\nmov r19, r0\n{code}"
     source = with_cost(source_for(scenario=2), "ctr_crypt", 4 + cycles, code.count("\n") + 1)
     assert_caught(source, under_simavr, on_entry("ctr_crypt", code), "constant-time", problem)
+
+
+@on_both_machines
+@pytest.mark.parametrize(("code", "problem"), [("inc r18", None), ("adiw r30, 1", "path")])
+def test_a_declared_skip_may_only_pass_over_a_single_cycle(code, problem, under_simavr):
+    edit = on_entry("ctr_crypt", f"movw r30, r24\nld r0, Z\nsbrc r0, 0\n{code}")
+    source = with_cost(source_for(scenario=2), "ctr_crypt", 5, 4)
+    listing = replace(source.compiled.listing, has_secret_skips=True)
+    source = replace(source, compiled=replace(source.compiled, listing=listing))
+    if problem:
+        assert_caught(source, under_simavr, edit, "constant-time", problem)
+    else:
+        assert verify_source(source, under_simavr, edit).tally.random_inputs
+
+
+@on_both_machines
+def test_faults_in_tables_in_ram(under_simavr):
+    source = compile_source(make_job("aes", scenario=2), Recipe("model", tables_in_ram=True))
+    assert verify_source(source, under_simavr).tally.known_answers
+    short = first(r"cpi   r26, 0", "cpi   r26, 255")
+    assert_caught(source, under_simavr, short, "start-up", "does not copy")
+    write = on_entry("ctr_crypt", "ldi r26, 7\nldi r27, hi8(p_sbox)\nld r0, X\nst X, r0")
+    assert_caught(source, under_simavr, write, "memory", "writes RAM")

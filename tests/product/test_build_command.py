@@ -23,11 +23,25 @@ def files_under(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def test_list_names_every_cipher():
-    names = [line.split()[0] for line in lwcgen("list").stdout.splitlines()[1:]]
-    assert names[:5] == ["prince", "led-64", "led-128", "rectangle-80", "rectangle-128"]
-    assert (len(names), names[5], names[-1]) == (25, "simon-32-64", "speck-128-256")
-    assert [entry["name"] for entry in json.loads(lwcgen("list", "--json").stdout)] == names
+def test_list_gives_every_cipher_with_its_sizes_and_standing():
+    rows = lwcgen("list").stdout.split("\n\n")[0].splitlines()[1:]
+    entries = json.loads(lwcgen("list", "--json").stdout)
+    assert len(rows) == 46
+    for row, entry in zip(rows, entries, strict=True):
+        block, key = 8 * entry["block_bytes"], 8 * entry["key_bytes"]
+        assert row.split()[:3] == [entry["name"], str(block), str(key)]
+        assert entry["standing"]
+        assert row.endswith(entry["standing"])
+        assert ("!" in row) == bool(entry["warning"]) == (block < 64 or key < 112)
+
+
+def test_short_blocks_and_keys_get_a_warning_of_one_line():
+    result = lwcgen("build", "speck-32-64", "--scenario", 2, "--json")
+    (line,) = result.stderr.splitlines()
+    assert line == f"Warning: {json.loads(result.stdout)['warning']}"
+    assert "32-bit block" in line
+    assert "key of 64 bits" in line
+    assert not lwcgen(*QUICK).stderr
 
 
 def test_the_summary_gives_costs_checks_and_the_published_figure(tmp_path):
@@ -41,7 +55,7 @@ def test_the_summary_gives_costs_checks_and_the_published_figure(tmp_path):
     assert "TEST KEY" in (tmp_path / "out/link.S").read_text()
 
 
-@pytest.mark.parametrize("cipher", ["led-64", "rectangle-80"])
+@pytest.mark.parametrize("cipher", ["led-64", "speck-48-72"])
 def test_scenario_0_has_the_functions_of_the_interface(cipher):
     result, name = api.build(cipher, scenario=0, optimize="size"), cipher.replace("-", "_")
     header = result.files[f"{name}.h"]
@@ -74,6 +88,9 @@ def test_scenario_0_has_the_functions_of_the_interface(cipher):
         (f"build prince --scenario 2 --key-file {KEY}", "cannot read the key file"),
         (f"build prince --scenario 1 --key {KEY}", "only with --keys flash"),
         ("build speck --mode ecb --length 256 --mcu attiny45", "256 B of RAM"),
+        ("build aes --strategy bitsliced", "tables only"),
+        ("build led --keys on-the-fly", "Use --keys ram"),
+        ("build lea-any --scenario 2", "Add --keys ram"),
         ("biuld prince", "nearest is 'build'"),
     ],
 )

@@ -6,22 +6,38 @@ import sys
 from pathlib import Path
 
 import pytest
+from building_blocks import replay
+from command_line import lwcgen
+
+from lwcgen.ciphers import CIPHERS, find_cipher
 
 GENERATED = Path(__file__).parents[2] / "generated"
-MAIN_VARIANTS = ("prince", "led-128", "rectangle-128", "simon-64-128", "speck-64-128")
+MAIN_VARIANTS = sorted({find_cipher(name.split("-")[0]).name for name in CIPHERS})
 
 
 def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("scenario", [1, 2])
+def committed(cipher, scenario):
+    folder = GENERATED / f"{cipher}-scenario-{scenario}"
+    (path,) = folder.glob("*.json")
+    report = json.loads(path.read_text())
+    assert report["command"] == f"lwcgen build {cipher} --scenario {scenario}"
+    return folder, report
+
+
 @pytest.mark.parametrize("cipher", MAIN_VARIANTS)
-def test_the_rebuild_command_gives_the_same_bytes(cipher, scenario, tmp_path):
-    committed = GENERATED / f"{cipher}-scenario-{scenario}"
-    (report,) = committed.glob("*.json")
-    command = json.loads(report.read_text())["command"]
-    assert command == f"lwcgen build {cipher} --scenario {scenario}"
-    rebuild = [sys.executable, "-m", *command.split(), "--require-simavr"]
+def test_the_rebuild_command_gives_the_same_bytes(cipher, tmp_path):
+    folder, report = committed(cipher, 2)
+    rebuild = [sys.executable, "-m", *report["command"].split(), "--require-simavr"]
     subprocess.run(rebuild, cwd=tmp_path, check=True, capture_output=True)
-    assert files_in(tmp_path / "generated" / committed.name) == files_in(committed)
+    assert files_in(tmp_path / "generated" / folder.name) == files_in(folder)
+
+
+@pytest.mark.parametrize("cipher", MAIN_VARIANTS)
+def test_the_recorded_recipe_gives_the_same_bytes(cipher, tmp_path, monkeypatch):
+    folder, report = committed(cipher, 1)
+    replay(monkeypatch, report["recipe"])
+    lwcgen(*report["command"].split()[1:], "--require-simavr", "-o", tmp_path)
+    assert files_in(tmp_path) == files_in(folder)

@@ -1,4 +1,4 @@
-"""State that is too large for the registers, kept on the stack between the steps that use it."""
+"""State that is too large for the registers, kept in memory between the steps that use it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,16 +23,20 @@ class _Turn(NamedTuple):
 class Frame:
     """`held` bytes stay in registers between steps, beside those that the next step uses."""
 
+    first = 1
+    """The displacement of its first byte. The stack pointer lies below the top of the stack."""
+    registers: tuple[int, ...] = (Y,)
+
     def __init__(self, e: Emitter, steps: Sequence[Step], held: int) -> None:
         self.e = e
         self.steps = steps
         self.held = held
-        self.pointer = e.module.common_pointer("frame", Y)
+        self.pointer = e.module.common_pointer("frame", *self.registers)
         self.size = 0
         self._turns: list[_Turn] = []
 
     def load(self, offset: int) -> Var:
-        return self.e.op("ldd", *self.pointer, k=offset + 1)
+        return self.e.op("ldd", *self.pointer, k=self.first + offset)
 
     def close(self) -> None:
         """Its pointer never rests."""
@@ -127,7 +131,7 @@ class Frame:
             if any(place in other for other in state):
                 displaced = self.load(offset)
                 state[:] = [[displaced if b == place else b for b in other] for other in state]
-            self.e.emit("std", uses=(value, *self.pointer), k=offset + 1)
+            self.e.emit("std", uses=(value, *self.pointer), k=self.first + offset)
             state[word][n], self.size = place, max(self.size, offset + 1)
 
     def _own_offsets(self, state: State, word: int) -> list[int]:
@@ -157,6 +161,16 @@ class Frame:
                 e.emit("push", uses=(byte,), k=copied)
         for half, port in zip(self.pointer, STACK_POINTER, strict=True):
             e.emit("in", (half,), k=port)
+
+
+class BlockAsFrame(Frame):
+    """The caller's block, where the state then stays. It has no spare bytes."""
+
+    first = 0
+    registers = (Y, Z)
+
+    def _free(self, state: State, word: int, taken: Sequence[int] = ()) -> list[int]:
+        raise UnsuitableError("the state needs more room than the block")
 
 
 def _in_registers(state: State, word: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from lwcgen.ir.cipher import Cipher, Format
 from lwcgen.ir.operations import Kind
@@ -15,7 +16,7 @@ from lwcgen.targets.avr.buffers import Buffer
 from lwcgen.targets.avr.constants import Constants
 from lwcgen.targets.avr.control import PlanLowering
 from lwcgen.targets.avr.emitter import Emitter, Module, Var
-from lwcgen.targets.avr.frame import Frame
+from lwcgen.targets.avr.frame import BlockAsFrame, Frame
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, TIMING, X, Y, Z
 from lwcgen.targets.avr.loops import Shortfall, counted
 from lwcgen.targets.avr.mirror import MirroredRounds
@@ -123,19 +124,31 @@ class Function:
             state = self._lower_with_key(body, context, words, cipher.key, self._key)
             computed = iter(state)
         else:
-            computed = iter(self._run_rounds(body, words, in_ram))
+            computed = iter(registers_for([*chain(*self._run_rounds(body, words, in_ram))]))
         by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
         return [[result[i] for i in range(cipher.block.size)] for result in by_offset]
+
+    def run_in_place(self, body: Body, cipher: Cipher, data: Buffer, in_ram: bool) -> None:
+        """On a block that stays in its buffer. That is slow, but needs few registers saved."""
+        offsets = cipher.block.offsets()
+        frame = BlockAsFrame(self.e, body.steps.steps, body.held_bytes or 0)
+        self.e.assign(frame.pointer, data.address)
+        words: State = [[InMemory(frame, offset) for offset in word] for word in offsets]
+        frame.go_home(self._run_rounds(body, words, in_ram, frame), dict(enumerate(offsets)))
 
     @property
     def key_address(self) -> Sequence[Var]:
         """Where the key lies, if the rounds make their own round keys from it."""
         return self._key.address if self._key else ()
 
-    def _run_rounds(self, body: Body, words: State, in_ram: bool) -> list[Var]:
+    def _run_rounds(
+        self, body: Body, words: State, in_ram: bool, frame: Frame | None = None
+    ) -> State:
         e, steps = self.e, body.steps.steps
         reader = self._ram_reader(body) if in_ram else FlashKeys(body.store, steps, self._constants)
-        context = Context(steps, self._constants, self._cursors, reader, shortfall=self._shortfall)
+        context = Context(
+            steps, self._constants, self._cursors, reader, None, frame, self._shortfall
+        )
         state = self._lower(body, context, words)
         e.begin("Go back to the first round key")
         reader.rewind(e)
@@ -148,7 +161,7 @@ class Function:
             self._shortfall.move(e, is_forward)
             if not is_forward:
                 self._shortfall.move(self._setup, is_forward)
-        return registers_for([byte for word in state for byte in word])
+        return state
 
     def _ram_reader(self, body: Body) -> KeyReader:
         arguments = body.store, body.steps.steps, self._key_cursor

@@ -11,8 +11,7 @@ from lwcgen.ir.steps import Step
 from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
 from lwcgen.linear_search.field_programs import field_program
-from lwcgen.regalloc.code import Role
-from lwcgen.regalloc.order import schedule
+from lwcgen.regalloc.order import schedule_stretches
 from lwcgen.targets.avr import clocking, fields, layers, lookups, shifts
 from lwcgen.targets.avr.constants import Constants, Known
 from lwcgen.targets.avr.drives import Drives
@@ -31,8 +30,6 @@ class _Sum(NamedTuple):
 
 
 Byte = Held | Known | _Sum
-_FENCES = {Role.CALL: 2, Role.BRANCH: 1}
-"""How many instructions each takes up. A call's results are copied after it."""
 
 
 @dataclass(frozen=True)
@@ -110,8 +107,8 @@ class _Selector:
             else:
                 self.words.update(zip(op.results, self._select(op), strict=True))
         state: State = [
-            [b if isinstance(b, InMemory) else self._register(b) for b in self.words[value]]
-            for value in step.shape.outputs
+            [self._held(byte, self._is_spent_by(following, n)) for byte in self.words[value]]
+            for n, value in enumerate(step.shape.outputs)
         ]
         self.context.constants.end_burst(e)
         for byte in self.loaded:
@@ -119,16 +116,21 @@ class _Selector:
                 byte.buffer.close()
         if step.keys and reader:
             reader.carry_on(e, self.key_bytes)
-        # Nothing may move around a loop, or a call, which touches more than its operands say.
-        roles = ((i, e.code[i].role) for i in range(first, len(e.code)))
-        first = max((i + _FENCES[role] for i, role in roles if role in _FENCES), default=first)
         if step.shape.kinds & {Kind.KEY, Kind.STORE_KEY}:
-            stepped = (v for instr in e.code[first:] for v in instr.defs if v in instr.uses)
-            results = (byte for word in state for byte in word if isinstance(byte, int))
-            kept = {*results, *stepped, *e.module.held_constants.values()}
-            e.code[first:] = schedule(e.code[first:], kept, self._carried_in())
+            results = [byte for word in state for byte in word if isinstance(byte, int)]
+            needed = [*results, *e.module.held_constants.values()]
+            e.code[first:] = schedule_stretches(e.code[first:], needed, self._carried_in())
         outputs = enumerate(step.shape.outputs)
         return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}
+
+    def _is_spent_by(self, following: Step | None, word: int) -> bool:
+        return bool(self.context.frame and following and word not in following.shape.outputs)
+
+    def _held(self, byte: Byte, is_spent_next: bool) -> Held:
+        """A byte from memory is not kept in its register, unless that spares its last load."""
+        if isinstance(byte, InMemory) and not (is_spent_next and byte in self.loaded):
+            return byte
+        return self._register(byte)
 
     def _fuses(self, rotation: Op, before_keys: set[int]) -> bool:
         """Whether the rotation is cheaper as part of the operation that uses it."""

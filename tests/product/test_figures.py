@@ -1,0 +1,28 @@
+"""The figures in docs/results.md that belong to no race."""
+
+from building_blocks import bytes_without_schedules
+
+import lwcgen
+
+
+def test_the_smallest_lea_encryption():
+    build = lwcgen.build("lea-128", direction="encrypt", optimize="size")
+    assert bytes_without_schedules(build.files["lea_128.S"]) == 0
+
+
+def test_one_lea_routine_for_all_three_key_sizes():
+    build = lwcgen.build("lea-any", abi="bare", optimize="size", require_simavr=True)
+    assert bytes_without_schedules(build.files["lea_any.S"]) == 0
+    cycles = build.report["cycles_by_key_bits"]
+    assert [cycles[bits]["lea_any_encrypt"] for bits in ("128", "192", "256")] == []
+
+
+def test_clefia():
+    report = lwcgen.build("clefia", max_flash=3000, max_ram=200, require_simavr=True).report
+    assert (report["flash"], report["ram"], [*report["cycles"].values()]) == ()
+
+
+def test_aes_takes_its_tables_into_ram_only_if_it_may():
+    fast, lean = (lwcgen.build("aes", max_flash=2022, max_ram=ram).report for ram in (800, 200))
+    assert (fast["table_bytes_in_ram"], lean["table_bytes_in_ram"]) == (512, 0)
+    assert (fast["flash"], fast["ram"], [*fast["cycles"].values()]) == ()
