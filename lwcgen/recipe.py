@@ -60,7 +60,7 @@ class Piece(NamedTuple):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Piece":
-        choices = data | {"idioms": Idioms(**data.get("idioms", {}))}
+        choices: dict[str, Any] = data | {"idioms": Idioms(**data.get("idioms", {}))}
         for name in _STRUCTURES:
             own = data.get(name, {})
             choices[name] = Structure(**own | {"call_steps": frozenset(own.get("call_steps", ()))})

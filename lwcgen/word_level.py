@@ -63,6 +63,13 @@ class _Form(NamedTuple):
     schedule_tables: bool
 
 
+def not_on_the_fly(job: Job) -> InputError:
+    return InputError(
+        f"--keys on-the-fly is not supported yet for {job.cipher.name} with these options. "
+        "Use --keys ram."
+    )
+
+
 class WordLevel:
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -162,9 +169,7 @@ class WordLevel:
         inline = {d: with_keys_inline(getattr(self.traces, d), schedule) for d in job.directions}
         traces = {direction: trace for direction, trace in inline.items() if trace}
         if len(traces) < len(inline) or any(k.layout or k.grouping for k in self.kernels.values()):
-            raise InputError(
-                f"--keys on-the-fly is not supported yet for {job.cipher.name}. Use --keys ram."
-            )
+            raise not_on_the_fly(job)
         return as_modelled(self.traces._replace(**traces))
 
     def _form(self, recipe: Recipe) -> _Form:

@@ -3,18 +3,20 @@
 The answer is the best of a set that no budget changes, so more flash never gives slower code.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lwcgen.compiler import Compiler
-from lwcgen.errors import NothingFitsError
+from lwcgen.errors import LwcgenError, NothingFitsError
 from lwcgen.explore.bounds import Bounds
 from lwcgen.explore.candidates import Candidate, Family, add_schedules, families
 from lwcgen.explore.cost import SCORES, Cost, covers, pareto
 from lwcgen.job import SCHEDULE, Budget
 from lwcgen.recipe import Piece
 from lwcgen.regalloc.code import TooFewRegistersError
+from lwcgen.word_level import not_on_the_fly
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class _Aim:
 
     def allows(self, cost: Cost) -> bool:
         return cost.flash <= self.flash and cost.ram <= self.ram
+
+
+_NO_LIMITS = _Aim(sys.maxsize, sys.maxsize, "size")
 
 
 class Choice(NamedTuple):
@@ -129,7 +134,7 @@ class Chooser:
             family.pieces[piece.parts].remove(candidate)
         candidate.cost, candidate.cycles = cost, by_part
 
-    def _nothing_fits(self, budget: Budget) -> NothingFitsError:
+    def _nothing_fits(self, budget: Budget) -> LwcgenError:
         job = self.compiler.job
         asked, anything = self._aim(budget), _Aim(job.part.flash_bytes, job.spare_ram, "size")
         aims = (
@@ -139,6 +144,8 @@ class Chooser:
         found = [choice for aim in aims if (choice := self._best(aim))]
         extremes = (anything, replace(anything, goal="ram"))
         found = found or [choice for aim in extremes if (choice := self._best(aim))]
+        if not found and job.keys == "on-the-fly" and not self._best(_NO_LIMITS):
+            return not_on_the_fly(job)
         if not found:
             return NothingFitsError(
                 f"no build of {job.cipher.name} fits {job.part.name} together with its data. "

@@ -248,7 +248,7 @@ def _held_bytes(compiler: Compiler, recipe: Recipe) -> tuple[int | None, ...]:
         return ()
     # A key that never changes is better read where it lies than copied to a frame.
     needs_frame = size > _ROOMY_STATE and not words.key_is_store
-    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[-2:] * needs_frame)
+    return (*[None] * (size < ROOMY_REGISTERS), *_HELD_BYTES[1:] * needs_frame)
 
 
 def _has_long_rotations(steps: Sequence[Step]) -> bool:

@@ -59,6 +59,8 @@ class Subroutine:
     """Each mention in a plan is a call."""
 
     body: list["Node"]
+    is_named: bool = False
+    """It was asked for by the names of its steps."""
 
 
 Node = Run | Loop | Subroutine
@@ -151,6 +153,7 @@ class _Planner:
             if not (joins and following and following.name in called - body.keys()):
                 own = [each.shape for each in body.values()]
                 token = self._call(tuple(shapes.setdefault(shape, len(shapes)) for shape in own))
+                self.subroutines[token].is_named = True
                 yield token, frozenset[Kind]().union(*(shape.kinds for shape in own))
                 body = {}
 

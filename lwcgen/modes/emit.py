@@ -99,16 +99,20 @@ class _Mode:
             blocks = self._load("Load the ciphertext", data, self.lanes)
             blocks = self._cipher(blocks, *iv.address, *data.address, *count)
             e.begin("Add the ciphertext block before, and keep this one for the next")
-            at_iv = () if chain else iv.cursor()
+            # Displaced keys and the data take both Y and Z.
+            at_iv = iv.cursor() if self.body.key_reading == "displaced" and not chain else ()
             for i in range(size):
-                previous = chain[i] if chain else e.op("ld", *at_iv)
+                previous = chain[i] if chain else e.op("ld", *at_iv) if at_iv else iv.load(i)
                 for lane, block in enumerate(blocks):
                     block[i] = e.op("eor", block[i], previous)
                     previous = data.load(lane * size + i)
                 if chain:
                     e.assign([chain[i]], [previous])
-                else:
+                elif at_iv:
                     e.emit("st +", at_iv, (previous, *at_iv))
+                else:
+                    iv.store(i, previous)
+            iv.close()
             self._store("Store the plaintext", data, blocks)
         if chain:
             self._store("The last ciphertext block is the next IV", iv, [chain])

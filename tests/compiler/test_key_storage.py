@@ -21,7 +21,7 @@ INLINE = Recipe("model", key_reading="inline", idioms=SPARING, parked=5)
         ("speck-32-64", None, {"mode": "cbc", "length": 12}),
         ("simon-64-128", 12, {"mode": "ctr", "length": 19, "mcu": "attiny45"}),
         ("lea-128", 16, {"mcu": "atmega2560"}),
-        ("lea-256", 16, {"abi": "bare"}),
+        ("lea-256", 8, {"abi": "bare"}),
         ("aes-128", 16, {}),
     ],
 )

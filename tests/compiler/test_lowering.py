@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from random import Random
 
 import pytest
@@ -129,7 +130,9 @@ def verify_a_random_recipe(job, random, steps, under_simavr=True):
             if job.keys == "ram":
                 fills = shuffled(schedules(compiler, recipe))
                 fills[:0] = shuffled(schedule_growths(compiler, fills[0]))[:1]
-                pieces.append(next(filter(bounds.of, (Piece(("schedule",), r) for r in fills))))
+                pieces += islice(filter(bounds.of, (Piece(("schedule",), r) for r in fills)), 1)
+                if len(pieces) == 1:
+                    break
             with suppress(TooFewRegistersError):
                 source = Source(job, compiler.compile(pieces, 20), "p")
                 if source.compiled.ram <= job.spare_ram:

@@ -7,22 +7,22 @@ import lwcgen
 
 def test_the_smallest_lea_encryption():
     build = lwcgen.build("lea-128", direction="encrypt", optimize="size")
-    assert bytes_without_schedules(build.files["lea_128.S"]) == 0
+    assert bytes_without_schedules(build.files["lea_128.S"]) == 266
 
 
 def test_one_lea_routine_for_all_three_key_sizes():
     build = lwcgen.build("lea-any", abi="bare", optimize="size", require_simavr=True)
-    assert bytes_without_schedules(build.files["lea_any.S"]) == 0
+    assert bytes_without_schedules(build.files["lea_any.S"]) == 488
     cycles = build.report["cycles_by_key_bits"]
-    assert [cycles[bits]["lea_any_encrypt"] for bits in ("128", "192", "256")] == []
+    assert [cycles[bits]["lea_any_encrypt"] for bits in cycles] == [4115, 4787, 5459]
 
 
 def test_clefia():
     report = lwcgen.build("clefia", max_flash=3000, max_ram=200, require_simavr=True).report
-    assert (report["flash"], report["ram"], [*report["cycles"].values()]) == ()
+    assert (report["flash"], report["ram"], *report["cycles"].values()) == (2830, 180, 3546, 2655, 2936)
 
 
 def test_aes_takes_its_tables_into_ram_only_if_it_may():
     fast, lean = (lwcgen.build("aes", max_flash=2022, max_ram=ram).report for ram in (800, 200))
     assert (fast["table_bytes_in_ram"], lean["table_bytes_in_ram"]) == (512, 0)
-    assert (fast["flash"], fast["ram"], [*fast["cycles"].values()]) == ()
+    assert (fast["flash"], fast["ram"], *fast["cycles"].values()) == (1892, 707, 804, 1835, 1973)

@@ -42,6 +42,8 @@ class PlanLowering:
         frame, nodes = self.context.frame, loop.head + loop.tail
         first = runs_in(nodes)[0].starts[0]
         turn = range(first, first + steps_run(nodes))
+        if frame and first == 0:  # Later, it has settled after the step before.
+            state = frame.settle(state, 0)
         changing = self._changing(nodes, turn, state)
         e.begin("Set up the loop")
         homes = frame.homes(state, changing, turn) if frame else {}
@@ -84,7 +86,7 @@ class PlanLowering:
         if planned not in self._subroutines:
             sub = Emitter(e.module, e.module.unique_name(_routine_name(names)), repeated=True)
             with frame.used_by(sub) if frame else nullcontext():
-                self._subroutines[planned] = self._make(sub, planned.body, state)
+                self._subroutines[planned] = self._make(sub, planned, state)
         subroutine, homes, results = self._subroutines[planned]
         state = frame.go_home(state, homes) if frame else state
         e.begin(", ".join(names))
@@ -96,9 +98,9 @@ class PlanLowering:
         fresh = iter(returned)
         return [[next(fresh) if isinstance(b, int) else b for b in word] for word in results]
 
-    def _make(self, e: Emitter, body: Sequence[Node], state: State) -> _Routine:
+    def _make(self, e: Emitter, planned: PlannedSubroutine, state: State) -> _Routine:
         """Words that lie in the frame at the first call stay there."""
-        frame = self.context.frame
+        frame, body = self.context.frame, planned.body
         homes = frame.places(state) if frame else {}
         parameters: State = [
             word if n in homes else [*e.module.variables(len(word))] for n, word in enumerate(state)
@@ -109,7 +111,9 @@ class PlanLowering:
             # It must not depend on what comes next, or other functions could not share it.
             results = frame.store_finished(results, runs_in(body)[0].starts[0] + steps_run(body))
         returned = [byte for byte in _flat(results) if isinstance(byte, int)]
-        return _Routine(finish_subroutine(e, variables, returned, self), homes, results)
+        # Named steps tend to take turns within a loop, where no renaming can reorder the state.
+        caller = self if planned.is_named else None
+        return _Routine(finish_subroutine(e, variables, returned, caller), homes, results)
 
     def _steps_of(self, nodes: Sequence[Node]) -> list[Step]:
         steps = self.context.steps
