@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from lwcgen.compiler import Compiler
 from lwcgen.explore.bounds import Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
-from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, sharing_its_code
+from lwcgen.explore.schedules import sharing_its_code
+from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by
 from lwcgen.explore.walk import promising_recipes, promising_schedules
 from lwcgen.job import SCHEDULE
 from lwcgen.recipe import Piece, Recipe

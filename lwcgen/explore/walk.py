@@ -5,18 +5,17 @@ from collections.abc import Hashable
 
 from lwcgen.explore.bounds import Bounds
 from lwcgen.explore.cost import covers, pareto
+from lwcgen.explore.schedules import schedule_growths, schedules
 from lwcgen.explore.space import (
     ROOMY_REGISTERS,
     growths,
     neighbours,
     other_leftovers,
     refinements,
-    schedule_growths,
-    schedules,
     smaller_forms,
-    starting_points,
     with_tables_in_ram,
 )
+from lwcgen.explore.starting_points import starting_points
 from lwcgen.job import SCHEDULE
 from lwcgen.recipe import Piece, Recipe
 

@@ -12,17 +12,16 @@ from building_blocks import compile_source, job_for_model, verify_source
 from lwcgen.ciphers import CIPHERS, led
 from lwcgen.compiler import Compiler
 from lwcgen.explore.bounds import Bounds
+from lwcgen.explore.schedules import schedule_growths, schedules
 from lwcgen.explore.space import (
     growths,
     neighbours,
     other_leftovers,
     refinements,
-    schedule_growths,
-    schedules,
     smaller_forms,
-    starting_points,
     with_tables_in_ram,
 )
+from lwcgen.explore.starting_points import starting_points
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.job import make_job

@@ -101,8 +101,8 @@ class Function:
         self.e.assign(self._key_cursor, self.arguments[argument])
 
     def store_header(self, header: bytes) -> None:
-        self.e.begin("Note how much shorter the round keys are than the longest")
         for value in header:
+            self.e.begin("Note how much shorter the round keys are than the longest")
             self.e.emit("st +", self._key_cursor, (self.e.op("ldi", k=value), *self._key_cursor))
 
     def load_shortfall(self) -> None:

@@ -1,0 +1,70 @@
+"""The recipes open to a key schedule."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import get_args
+
+from lwcgen.compiler import Compiler
+from lwcgen.explore.space import HELD_BYTES, ROOMY_STATE, as_seen_by, has_long_rotations
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.job import SCHEDULE
+from lwcgen.kernels.byte_circuits import has_byte_circuits
+from lwcgen.recipe import Recipe
+from lwcgen.targets.avr.emitter import Idioms
+from lwcgen.targets.avr.window import WindowForm
+
+_STRUCTURES = (
+    Structure(leftover="after"),
+    Structure(inner_unroll=FULLY),
+    Structure(2),
+    Structure(2, leftover="after"),
+    Structure(3),
+    Structure(4),
+    Structure(FULLY),
+)
+
+
+def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    """The ways to fill the key store of `recipe`, each in one plain loop."""
+    recipe, words = as_seen_by(recipe, SCHEDULE), compiler.words
+    kinds = {op.kind for op in words.traces.schedule.ops}
+    if words.key_is_store:
+        yield replace(recipe, schedule_window="bytes")
+    is_wide = compiler.job.cipher.key.size > ROOMY_STATE and not words.window
+    may_look_up = compiler.job.strategy != "bitsliced" and has_byte_circuits(words.traces.schedule)
+    may_loop = has_long_rotations(words.steps(recipe, SCHEDULE).steps)
+    either = True, False
+    for multiply, hold, compute, call in product(
+        either if Kind.ROTATE in kinds else (False,),
+        either,
+        either if Kind.CONST in kinds else (False,),
+        either if words.kernels[recipe.kernel].layout else (False,),
+    ):
+        idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
+        for held, table, loops in product(
+            (None, *HELD_BYTES * is_wide),
+            (False, True)[: 1 + may_look_up],
+            (False, True)[: 1 + (may_loop and not multiply)],
+        ):
+            varied = replace(recipe, idioms=replace(idioms, loop_rotations=loops))
+            yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
+        for form in get_args(WindowForm) if words.window else ():
+            yield replace(recipe, idioms=idioms, schedule_window=form)
+
+
+def schedule_growths(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    # Where round keys take turns between layouts, a turn of the loop updates the key twice.
+    takes_turns = compiler.words.kernels[recipe.kernel].takes_turns
+    may_unroll = recipe.schedule_held_bytes is None and not recipe.idioms.loop_rotations
+    for structure in (*_STRUCTURES, *[Structure(call_rounds="repeated")] * takes_turns):
+        if structure.unroll == 1 or may_unroll:
+            yield replace(recipe, schedule_structure=structure)
+
+
+def sharing_its_code(recipe: Recipe) -> Recipe:
+    """With the key schedule most likely to call the subroutines of `recipe`."""
+    if recipe.structure.call_rounds != "with-operands":
+        return recipe
+    return replace(recipe, schedule_structure=Structure(call_rounds="with-operands"))

@@ -1,0 +1,97 @@
+"""The recipes that a search starts from."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from lwcgen.compiler import Compiler
+from lwcgen.explore.space import (
+    HELD_BYTES,
+    LAYERS,
+    PARKED,
+    ROOMY_REGISTERS,
+    ROOMY_STATE,
+    callable_steps,
+    holds_key,
+)
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.job import SCHEDULE
+from lwcgen.recipe import Recipe
+from lwcgen.targets.avr.emitter import Idioms
+
+
+def starting_points(compiler: Compiler) -> Iterator[Recipe]:
+    """For each kernel: small, fast and sparing of registers, so that some recipe is feasible."""
+    job, words = compiler.job, compiler.words
+    filled = [
+        name
+        for name, kernel in words.kernels.items()
+        if any(words.lanes(name, direction) == kernel.blocks for direction in job.directions)
+    ]
+    for name in filled or words.kernels:
+        if words.kernels[name].in_memory:
+            structures = Structure(), Structure(call_rounds="all")
+            for rounds, packing in product(structures, (False, True)):
+                yield Recipe(name, structure=rounds, idioms=Idioms(call_packing=packing))
+            continue
+        small = Recipe(name, overlap=len(words.overlaps), idioms=Idioms(call_packing=True))
+        called = replace(small, structure=Structure(unroll=2, call_rounds="repeated"))
+        recipes = [small, called, Recipe(name, structure=Structure(FULLY, call_rounds="repeated"))]
+        if any(op.kind is Kind.CONST for op in words.traces.encrypt.ops):
+            flat = Structure(FULLY, FULLY, call_rounds="between-constants")
+            recipes.append(replace(small, structure=flat))
+        if words.window and SCHEDULE in compiler.parts:
+            recipes.append(replace(small, structure=Structure(call_rounds="with-operands")))
+        if words.can_mirror and words.kernels[name].blocks == 1:
+            mirrored = replace(small, mirrored=True)
+            yield mirrored
+            if words.kernels[name].looks_up:
+                bare = replace(mirrored, constants_in_keys=False)
+                names = callable_steps(compiler, bare)
+                yield replace(bare, structure=Structure(call_steps=frozenset(names)))
+        if words.key_is_store:
+            recipes.append(replace(small, structure=Structure(call_repeats=True)))
+            names = callable_steps(compiler, replace(small, key_reading=words.key_readings[0]))
+            recipes.append(replace(small, structure=Structure(call_steps=frozenset(names))))
+        for recipe, reading in product(recipes, words.key_readings):
+            yield from _with_and_without_room(compiler, replace(recipe, key_reading=reading))
+        if len(job.directions) > 1 and (words.key_is_store or job.keys == "on-the-fly"):
+            for reading in words.key_readings:
+                sharing = _sharing_steps(compiler, replace(small, key_reading=reading))
+                yield from _with_and_without_room(compiler, sharing)
+
+
+def _with_and_without_room(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    sparing = replace(recipe.idioms, hold_constants=False, multiply=False)
+    structure = recipe.structure
+    if holds_key(compiler, recipe) and structure != Structure():
+        return
+    for held in _held_bytes(compiler, recipe):
+        yield replace(recipe, held_bytes=held)
+        yield (tight := replace(recipe, held_bytes=held, parked=PARKED[-1], idioms=sparing))
+        if held is None and recipe.key_reading == "inline":
+            flat = replace(structure, inner_unroll=FULLY)
+            yield replace(tight, structure=flat, idioms=replace(sparing, hold_limits=False))
+
+
+def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:
+    """With a subroutine for each step that both directions have, unless it is trivial."""
+    encrypt, decrypt = (
+        {step.name for step in steps if len(step.shape.ops) > 2 or step.shape.kinds & LAYERS}
+        for _, steps in (compiler.words.steps(recipe, part) for part in compiler.job.directions)
+    )
+    return replace(recipe, structure=Structure(call_steps=frozenset(encrypt & decrypt)))
+
+
+def _held_bytes(compiler: Compiler, recipe: Recipe) -> tuple[int | None, ...]:
+    """How much of the rounds' state to keep in registers. None is all of it."""
+    cipher, words = compiler.job.cipher, compiler.words
+    size = cipher.block.size + cipher.key.size
+    if recipe.key_reading != "inline":
+        return (None,)
+    if words.kernels[recipe.kernel].blocks > 1:
+        return ()
+    # A key that never changes is better read where it lies than copied to a frame.
+    needs_frame = size > ROOMY_STATE and not words.key_is_store
+    return (*[None] * (size < ROOMY_REGISTERS), *HELD_BYTES[1:] * needs_frame)
