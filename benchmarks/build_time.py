@@ -11,11 +11,12 @@ import time
 
 JOBS = (
     "prince --scenario 2",
-    "prince --scenario 1",
     "led --scenario 1",
-    "rectangle --scenario 1",
     "rectangle-80 --scenario 0",
-    "simon-128-256 --scenario 1",
+    "present-80 --scenario 1",
+    "katan-64 --scenario 0",
+    "clefia-256 --scenario 1",
+    "roadrunner-80 --scenario 0",
 )
 
 

@@ -19,7 +19,11 @@ _HEADLINES = {
     "rectangle-s2-fast": "RECTANGLE-128, CTR on 16 B",
     "speck-s1": "SPECK-64/128, CBC on 128 B both ways",
     "simon-s1": "SIMON-64/128, CBC on 128 B both ways",
+    "present-c": "PRESENT-80, encrypt a block",
+    "lea-128-speed": "LEA-128, encrypt a block",
+    "aes-c": "AES-128, a block each way",
 }
+_FIRST_TABLE = ("prince", "led", "rectangle", "simon", "speck")
 
 Race = Mapping[str, Any]
 
@@ -33,6 +37,15 @@ def table(heading: str, rows: Iterable[Iterable[object]], text_columns: int = 1)
 
 def saved(race: Race) -> str:
     return f"{1 - race['cycles'] / race['rival_cycles']:.0%}"
+
+
+def race_table(races: Iterable[Race]) -> str:
+    fields = ("name", "rival", "max_flash", "rival_cycles", "flash", "ram", "cycles")
+    return table(
+        "Race, Rival, Budget, Rival's cycles, Flash, RAM, Cycles, Saved",
+        ((*(race[field] for field in fields), saved(race)) for race in races),
+        text_columns=2,
+    )
 
 
 def fits(race: Race) -> bool:
@@ -56,7 +69,8 @@ def sections() -> dict[str, str]:
         race for name, race in races.items() if name.startswith(("simon", "speck")) and fits(race)
     ]
     mean = geometric_mean(race["cycles"] / race["rival_cycles"] for race in nsa)
-    fields = ("name", "rival", "max_flash", "rival_cycles", "flash", "ram", "cycles")
+    listed_singly = [race for name, race in races.items() if name not in in_grid]
+    first = [race for race in listed_singly if race["name"].startswith(_FIRST_TABLE)]
     return {
         "score": f"Of {len(races)} races, lwcgen wins {verdicts.count('win')}, ties "
         f"{verdicts.count('tie')} and loses {verdicts.count('loss')}.\n",
@@ -71,11 +85,8 @@ def sections() -> dict[str, str]:
                 for n, job in _HEADLINES.items()
             ),
         ),
-        "races": table(
-            "Race, Rival, Budget, Rival's cycles, Flash, RAM, Cycles, Saved",
-            ((*(r[f] for f in fields), saved(r)) for n, r in races.items() if n not in in_grid),
-            text_columns=2,
-        ),
+        "races": race_table(first),
+        "others": race_table(race for race in listed_singly if race not in first),
         "grid": table(
             "Cipher, Low-flash, Low-RAM, Fast",
             ((size, *(grid_cell(races[f"{size}-{form}"]) for form in _FORMS)) for size in sizes),
