@@ -22,6 +22,8 @@ from lwcgen.recipe import Piece, Recipe
 # Limits count work, not seconds, so that a build repeats exactly.
 # Two directions leave less time, as more of it goes into allocating. Clocks are slow to lower.
 _INSTRUCTIONS_TO_ESTIMATE = {1: 220_000, 2: 125_000}
+_SCHEDULES_TO_UNROLL = 2
+"""Of the smallest, and of the fastest."""
 
 
 def promising_recipes(bounds: Bounds) -> list[Recipe]:
@@ -84,9 +86,17 @@ def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:
     recipes, figures = list(schedules(bounds.compiler, recipe)), dict[Recipe, tuple[int, ...]]()
     for each in recipes:
         if each.schedule_window is None and (bound := bounds.of(Piece((SCHEDULE,), each))):
-            figures[each] = (*bound.cost, max(bound.registers, ROOMY_REGISTERS))
+            cost, crowding = bound.cost, max(bound.registers, ROOMY_REGISTERS)
+            figures[each] = (cost.flash, cost.cycles + cost.other_cycles, cost.ram, crowding)
     front = pareto(figures, figures.__getitem__)
-    return recipes + [grown for each in front for grown in schedule_growths(bounds.compiler, each)]
+    by_speed = sorted(front, key=lambda each: figures[each][1])
+    worth_unrolling = {*front[:_SCHEDULES_TO_UNROLL], *by_speed[:_SCHEDULES_TO_UNROLL]}
+    return recipes + [
+        grown
+        for each in front
+        for grown in schedule_growths(bounds.compiler, each)
+        if grown.schedule_structure.unroll == 1 or each in worth_unrolling
+    ]
 
 
 def _promise(figures: tuple[int, ...]) -> int:
