@@ -22,6 +22,7 @@ SCENARIOS: dict[int, tuple[Mode, int | None, Keys]] = {
     2: ("ctr", 16, "flash"),
 }
 MAX_PREFIX_LENGTH = 48
+_TYPICAL_LENGTH = 128
 SCHEDULE = "schedule"
 """The part of a job that is neither direction."""
 
@@ -43,11 +44,17 @@ class Job:
     strategy: Strategy
     key_sizes: tuple[Cipher, ...] = ()
     """The ciphers that one routine serves, the shortest key first, if there are several."""
+    length_at_run_time: bool = False
+    """Then `length` is only the one that cycles are counted for."""
 
     @property
     def blocks(self) -> int:
         """Counting a partial one at the end of a CTR message."""
         return -(-self.length // self.cipher.block.size)
+
+    @property
+    def fixed_length(self) -> int | None:
+        return None if self.length_at_run_time else self.length
 
     @property
     def spare_ram(self) -> int:
@@ -63,7 +70,7 @@ class Job:
 
     @property
     def scenario(self) -> int | None:
-        asked = (self.mode, self.length, self.keys)
+        asked = (self.mode, self.fixed_length, self.keys)
         return next((n for n in SCENARIOS if _meaning(n, self.cipher) == asked), None)
 
     def times(self, part: str) -> bool:
@@ -108,7 +115,6 @@ def make_job(
     chosen_mode = _choose("--mode", mode or usual_mode, get_args(Mode))
     if length is None and (chosen_mode == "block" or scenario):
         length = model.block.size if chosen_mode == "block" else usual_length
-    length = _length(model, part, chosen_mode, length)
     chosen_direction = _choose("--direction", direction or "both", get_args(Direction))
     chosen_keys = _choose("--keys", keys or usual_keys, get_args(Keys))
     if (key_sizes := KEY_SIZES.get(model.name, ())) and chosen_keys != "ram":
@@ -119,7 +125,9 @@ def make_job(
     return Job(
         model,
         chosen_mode,
-        length,
+        _typical_length(model, part)
+        if length is None
+        else _length(model, part, chosen_mode, length),
         "encrypt" if chosen_mode == "ctr" else chosen_direction,
         chosen_keys,
         _counter_bytes(model, chosen_mode, counter_bytes),
@@ -127,6 +135,7 @@ def make_job(
         _choose("--abi", abi, get_args(Abi)),
         _choose("--strategy", strategy, get_args(Strategy)),
         key_sizes,
+        length is None,
     )
 
 
@@ -171,13 +180,14 @@ def _choose(option: str, value: str, choices: tuple[_Choice, ...]) -> _Choice:
     raise unknown_choice(f"{option} value", value, choices)
 
 
-def _length(cipher: Cipher, part: Part, mode: str, length: int | None) -> int:
+def _typical_length(cipher: Cipher, part: Part) -> int:
+    """Whole pairs of blocks: at least two, and otherwise within an eighth of the RAM."""
+    pair = 2 * cipher.block.size
+    return pair * max(min(_TYPICAL_LENGTH, part.ram_bytes // 8) // pair, 2)
+
+
+def _length(cipher: Cipher, part: Part, mode: str, length: int) -> int:
     size = cipher.block.size
-    if length is None:
-        raise InputError(
-            f"--mode {mode} needs --length, as lengths given at run time are not supported yet. "
-            f"Try --length {2 * size}."
-        )
     if mode == "block" and length != size:
         raise InputError(f"--mode block handles {size} bytes. For {length}, use ecb, cbc or ctr.")
     if length >= part.ram_bytes:

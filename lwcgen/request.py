@@ -1,6 +1,6 @@
 """What a user asked to have built, and the command that asks for it again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lwcgen.errors import InputError
@@ -20,17 +20,18 @@ class Request:
     def options(self) -> dict[str, object]:
         """The options that differ from their defaults, a scenario first."""
         job, budget = self.job, self.budget
+        cipher = job.key_sizes[0] if job.key_sizes else job.cipher
         scenario = next((n for n, meaning in SCENARIOS.items() if meaning[0] == job.mode), None)
-        usual = make_job(
-            job.key_sizes[0].name if job.key_sizes else job.cipher.name, scenario=scenario
-        )
+        usual = make_job(cipher.name, scenario=scenario)
+        if job.length_at_run_time:
+            scenario, usual = None, replace(usual, mode="block", keys="ram")
         limits = {
             "max-flash": None if budget.flash == job.part.flash_bytes else budget.flash,
             "max-ram": None if budget.ram == job.part.ram_bytes else budget.ram,
         }
         differences = {
             "mode": (job.mode, usual.mode),
-            "length": (job.length, usual.length if job.mode == usual.mode else None),
+            "length": (job.fixed_length, usual.length if job.mode == usual.mode else None),
             "direction": (job.direction, usual.direction),
             "keys": (job.keys, usual.keys),
             "counter-bytes": (job.counter_bytes, usual.counter_bytes),

@@ -62,6 +62,8 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     rows = {**report["cycles"], **({"in all": total} if is_summed else {})}
     for row, (name, cycles) in enumerate(rows.items()):
         yield "" if row else "Cycles", f"{cycles:>{len(f'{total:,}')},}  {name}"
+    if report["options"]["length"] is None:
+        yield "", f"for {report['cycles_for_bytes']} bytes of data; the length is an argument"
     for bits, own in report["cycles_by_key_bits"].items():
         yield f"{bits}-bit", ", ".join(f"{cycles:,} {name}" for name, cycles in own.items())
     for row, figure in enumerate(report["published"]):
@@ -76,6 +78,7 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "", f"The paper's code does less; for like terms add {' '.join(like_terms)}"
     checked = report["checked"]
     carries = f", {checked['counter_carries']} counter carries" * bool(checked["counter_carries"])
+    carries += f", {checked['lengths']} lengths" * bool(checked["lengths"])
     machine = "under simavr" if checked["by"] == "simavr" else "by the interpreter alone"
     inputs = f"{checked['known_answers']} known answers, {checked['random_inputs']} random inputs"
     yield "Checked", f"{machine}: {inputs}{carries},"

@@ -32,7 +32,12 @@ _OPTIONS = (
         "Other options override it.",
     ),
     click.option("--mode", type=_choice(job.Mode), help="[default: block]"),
-    click.option("--length", type=int, metavar="BYTES", help="The length of each message."),
+    click.option(
+        "--length",
+        type=int,
+        metavar="BYTES",
+        help="Fix each message's length. [default: an argument]",
+    ),
     click.option("--direction", type=_choice(job.Direction), help="[default: both]"),
     click.option(
         "--keys", type=_choice(job.Keys), help="Where round keys are kept. [default: ram]"

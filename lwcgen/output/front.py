@@ -39,7 +39,8 @@ class Front:
         """What the cycles add up, in words."""
         job = self.job
         names = ["expand_key"] * (job.keys == "ram" and job.times(SCHEDULE))
-        return " + ".join([*names, *map(job.function, job.directions)])
+        functions = " + ".join([*names, *map(job.function, job.directions)])
+        return functions + f" on {job.length} bytes" * job.length_at_run_time
 
     def to_json(self) -> str:
         document = {

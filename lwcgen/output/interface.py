@@ -12,7 +12,8 @@ class FunctionInterface(NamedTuple):
 
 
 def title_of(job: Job) -> str:
-    what = "one block" if job.mode == "block" else f"{job.mode.upper()} on {job.length} bytes"
+    what = "one block" if job.mode == "block" else job.mode.upper()
+    what += f" on {job.length} bytes" * (job.mode != "block" and not job.length_at_run_time)
     where = {"ram": "in RAM", "flash": "in flash", "on-the-fly": "made on the fly"}[job.keys]
     return f"{job.cipher.title}, {what}, round keys {where}, for {job.part.name}"
 
@@ -36,6 +37,8 @@ def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
         "ctr": ["data", "counter"],
     }
     parameters = [f"uint8_t *{name}" for name in buffers[job.mode]]
+    if job.length_at_run_time:
+        parameters.insert(1, f"size_t {_unit(job)}")
     if job.keys != "flash":
         parameters.append(f"const uint8_t *{'round_keys' if job.keys == 'ram' else 'key'}")
     for direction in job.directions:
@@ -45,23 +48,34 @@ def describe_functions(job: Job, prefix: str) -> dict[str, FunctionInterface]:
     return functions
 
 
+def _unit(job: Job) -> str:
+    return "bytes" if job.mode == "ctr" else "blocks"
+
+
 def _purpose(job: Job, direction: str) -> str:
+    amount = f"that many {_unit(job)}" if job.length_at_run_time else f"{job.length} bytes"
     does = f"{direction.capitalize()}s"
     if job.mode == "block":
         return f"{does} one block in place."
     if job.mode == "ecb":
-        return f"{does} {job.length} bytes in place, each block on its own. Equal blocks show."
+        return f"{does} {amount} in place, each block on its own. Equal blocks show."
     if job.mode == "cbc":
         return (
-            f"{does} {job.length} bytes in place. iv is one block, and is left holding the last "
+            f"{does} {amount} in place. iv is one block, and is left holding the last "
             "ciphertext block, so that the next call goes on with the same message. CBC does not "
             "authenticate."
+        )
+    partial = ""
+    if job.length_at_run_time or job.length % job.cipher.block.size:
+        partial = (
+            " A partial last block uses up its counter value, so split a message over calls only "
+            "at whole blocks."
         )
     counting = f"last {job.counter_bytes} bytes count up, big-endian, and wrap round"
     if job.counter_bytes == 1:
         counting = "last byte counts up and wraps round"
     return (
-        f"Encrypts or decrypts {job.length} bytes in place. counter is one block, whose "
-        f"{counting}; it is left ready for the next call. Never use a counter value twice with "
-        "one key, not even after a reset. CTR does not authenticate."
+        f"Encrypts or decrypts {amount} in place. counter is one block, whose "
+        f"{counting}; it is left ready for the next call.{partial} Never use a counter value "
+        "twice with one key, not even after a reset. CTR does not authenticate."
     )

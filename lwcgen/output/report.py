@@ -25,12 +25,13 @@ _CONVENTIONS = {
 def make_banner(request: Request, compiled: Compiled, under_simavr: bool) -> Banner:
     job, listing = request.job, compiled.listing
     cycles = ", ".join(f"{name} {count}" for name, count in listing.cycles.items())
+    timed = f" for {job.length} bytes" * job.length_at_run_time
     machine = "under simavr" if under_simavr else "by the built-in interpreter alone, not simavr"
     exceptions = ["the indexes into the S-box tables"] * bool(listing.lookups)
     exceptions += ["skips that take the same time both ways"] * listing.has_secret_skips
     banner = [
         ("Rebuild", request.command()),
-        ("Cost", f"{listing.flash} B of flash, {compiled.ram} B of RAM. Cycles: {cycles}."),
+        ("Cost", f"{listing.flash} B of flash, {compiled.ram} B of RAM. Cycles{timed}: {cycles}."),
         (
             "Checked",
             f"Tested {machine}: known answers, random inputs against the model, memory bounds, "
@@ -65,7 +66,7 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
         "cipher": job.cipher.name,
         "options": {
             "mode": job.mode,
-            "length": job.length,
+            "length": job.fixed_length,
             "direction": job.direction,
             "keys": job.keys,
             "counter_bytes": job.counter_bytes or None,
@@ -88,6 +89,7 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
         "round_key_bytes": compiled.round_key_bytes,
         "stack": {f"{prefix}_{name}": depth for name, depth in listing.stack.items()},
         "cycles": {f"{prefix}_{name}": count for name, count in listing.cycles.items()},
+        "cycles_for_bytes": job.length,
         "cycles_by_key_bits": {
             str(8 * cipher.key.size): {f"{prefix}_{n}": c for n, c in own.listing.cycles.items()}
             for cipher, own in zip(job.key_sizes, compiled.by_key_size, strict=True)

@@ -65,10 +65,11 @@ class Source:
             sizes.append((f"ROUND_KEY_BYTES_{8 * cipher.key.size}", own.round_key_bytes))
         if self.compiled.store:
             sizes.append(("ROUND_KEY_BYTES", self.compiled.round_key_bytes))
-        if job.mode != "block":
+        if job.mode != "block" and not job.length_at_run_time:
             sizes.append(("DATA_BYTES", job.length))
         functions = describe_functions(job, self.prefix).values()
-        return self._fill("cipher.h.j2", banner, routines=functions, sizes=sizes)
+        includes = ["stddef.h"] * job.length_at_run_time + ["stdint.h"]
+        return self._fill("cipher.h.j2", banner, routines=functions, sizes=sizes, includes=includes)
 
     def _table(self, name: str, entries: Sequence[Any], round_keys: KeyValues) -> dict[str, Any]:
         listing, symbol = self.compiled.listing, f"{self.prefix}_{name}"

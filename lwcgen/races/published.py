@@ -55,4 +55,4 @@ def published_figures(job: Job) -> list[Published]:
 
 
 def _work(job: Job) -> tuple[object, ...]:
-    return job.mode, job.length, job.direction, job.keys, job.part
+    return job.mode, job.fixed_length, job.direction, job.keys, job.part

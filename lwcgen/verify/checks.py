@@ -1,7 +1,9 @@
 """Calls every function of a build and compares all that it does with what it should do."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 from typing import NamedTuple
 
@@ -44,6 +46,7 @@ class Tally:
     known_answers: int = 0
     random_inputs: int = 0
     counter_carries: int = 0
+    lengths: int = 0
 
 
 class Checker:
@@ -55,8 +58,9 @@ class Checker:
         self.prefix = prefix
         self.tally = Tally()
         self._random = Random(0)
-        self._paths: dict[str, tuple[int, int]] = {}
-        self._addresses: dict[tuple[str, int], int] = {}
+        self._paths: dict[tuple[str, int], tuple[int, int]] = {}
+        self._addresses: dict[tuple[str, int, int], int] = {}
+        self._deepest: Counter[str] = Counter()
         listing = compiled.listing
         self._tables_in_ram = b"".join(listing.lookups.values()) * listing.lookups_in_ram
 
@@ -72,7 +76,7 @@ class Checker:
             if outcome.fault or outcome.ram[offset:][: len(table)] != table:
                 raise CheckFailedError("start-up", call.function, "does not copy its table")
             page = _Argument(name, table, table)
-            self._check_memory(call, outcome, {part.ram_start + offset: page})
+            self._check_memory(call, outcome, [(part.ram_start + offset, page)])
 
     def check_known_answers(self, machine: Machine, key: bytes) -> None:
         """Arranges each mode's inputs so that the published block goes through the cipher."""
@@ -104,6 +108,16 @@ class Checker:
             for direction in job.directions:
                 self._check_call("model", machine, reference, direction, data, chain)
             self.tally.random_inputs += 1
+
+    def check_lengths(self, machine: Machine, key: bytes, lengths: Iterable[int]) -> None:
+        """Twice each, for the paths to be compared. One of them must reach the deepest stack."""
+        job, reference = self.job, Reference(self.job.cipher, key)
+        for length, direction, ones in product(lengths, job.directions, (0, 1)):
+            data, chain = map(self._random.randbytes, (length, job.cipher.block.size - ones))
+            self._check_call("length", machine, reference, direction, data, chain + b"\xff" * ones)
+            self.tally.lengths += ones and direction == job.directions[0]
+        for name, deepest in self._deepest.items():
+            self._check_cost(name, "bytes of stack", deepest, self.compiled.listing.stack[name])
 
     def check_counter_carries(self, machine: Machine, key: bytes) -> None:
         reference = Reference(self.job.cipher, key)
@@ -160,11 +174,16 @@ class Checker:
             bytearray(random.randbytes(32)),
         )
         registers[ZERO_REGISTER] = 0
-        for argument, address, low in zip(arguments, addresses, ARGUMENT_REGISTERS, strict=False):
+        for argument, address in zip(arguments, addresses, strict=True):
             offset = address - part.ram_start
             ram[offset : offset + len(argument.before)] = argument.before
-            registers[low : low + 2] = address.to_bytes(2, "little")
-        limit = 2 * self.compiled.listing.cycles[name] + 1000
+        job, values = self.job, list(addresses)
+        length = job.length if name == job.function(SCHEDULE) else len(arguments[0].before)
+        if job.length_at_run_time and name != job.function(SCHEDULE):
+            values.insert(1, length if job.mode == "ctr" else length // job.cipher.block.size)
+        for value, low in zip(values, ARGUMENT_REGISTERS, strict=False):
+            registers[low : low + 2] = value.to_bytes(2, "little")
+        limit = (2 + length // job.length) * self.compiled.listing.cycles[name] + 1000
         function, status = f"{self.prefix}_{name}", random.getrandbits(8)
         listing = self.compiled.listing
         in_flash = sum(map(len, listing.lookups.values())) - len(tables)
@@ -176,20 +195,22 @@ class Checker:
             where = f"{_FAULTS[outcome.fault]}, at address {outcome.program_counter:#x}"
             stray = outcome.fault in (Fault.OUTSIDE_RAM, Fault.OUTSIDE_FLASH)
             raise CheckFailedError("memory" if stray else "execution", function, where)
-        buffers = dict(zip(addresses, arguments, strict=True))
-        pages = {part.ram_start: _Argument("tables", tables, tables, writable=False)}
-        self._check_memory(call, outcome, pages | buffers)
-        for address, argument in buffers.items():
+        buffers = list(zip(addresses, arguments, strict=True))
+        pages = part.ram_start, _Argument("tables", tables, tables, writable=False)
+        self._check_memory(call, outcome, [pages, *buffers])
+        for address, argument in buffers:
             if outcome.ram[address - part.ram_start :][: len(argument.after)] != argument.after:
                 raise CheckFailedError(check, function, f"leaves the wrong {argument.name}")
         self._check_convention(call, outcome)
-        self._check_timing(name, placement, call, outcome)
+        self._check_timing(name, length, placement, call, outcome)
 
-    def _check_memory(self, call: Call, outcome: Outcome, buffers: Mapping[int, _Argument]) -> None:
+    def _check_memory(
+        self, call: Call, outcome: Outcome, buffers: Iterable[tuple[int, _Argument]]
+    ) -> None:
         start = self.job.part.ram_start
         stack = range(outcome.lowest_stack_pointer + 1, call.stack_pointer + 1)
         permitted = dict.fromkeys(stack, READ | WRITTEN)
-        for address, argument in buffers.items():
+        for address, argument in buffers:
             span = range(address, address + len(argument.before))
             permitted.update(dict.fromkeys(span, READ | WRITTEN if argument.writable else READ))
         for address, access in enumerate(outcome.accesses, start):
@@ -207,26 +228,29 @@ class Checker:
         if changed:
             raise CheckFailedError("calling-convention", call.function, f"changes {changed[0]}")
 
-    def _check_timing(self, name: str, placement: int, call: Call, outcome: Outcome) -> None:
+    def _check_timing(
+        self, name: str, length: int, placement: int, call: Call, outcome: Outcome
+    ) -> None:
         listing, function = self.compiled.listing, call.function
         path = (outcome.cycles, outcome.path_hash)
-        if self._paths.setdefault(name, path) != path:
+        if self._paths.setdefault((name, length), path) != path:
             raise CheckFailedError("constant-time", function, "takes a path that its input steers")
-        if (
-            self._addresses.setdefault((name, placement), outcome.address_hash)
-            != outcome.address_hash
-        ):
+        addresses = outcome.address_hash
+        if self._addresses.setdefault((name, length, placement), addresses) != addresses:
             raise CheckFailedError(
                 "constant-time", function, "uses addresses that its input steers"
             )
         stack = call.stack_pointer - outcome.lowest_stack_pointer
-        for what, measured, predicted in (
-            ("cycles", outcome.cycles, listing.cycles[name]),
-            ("bytes of stack", stack, listing.stack[name]),
-        ):
-            if measured != predicted:
-                problem = f"takes {measured} {what}, and {predicted} were predicted"
-                raise CheckFailedError("predicted-cost", function, problem)
+        self._deepest[name] = max(self._deepest[name], stack)
+        if length == self.job.length:
+            self._check_cost(name, "cycles", outcome.cycles, listing.cycles[name])
+        if not self.job.length_at_run_time or stack > listing.stack[name]:
+            self._check_cost(name, "bytes of stack", stack, listing.stack[name])
+
+    def _check_cost(self, name: str, what: str, measured: int, predicted: int) -> None:
+        if measured != predicted:
+            problem = f"takes {measured} {what}, and {predicted} were predicted"
+            raise CheckFailedError("predicted-cost", f"{self.prefix}_{name}", problem)
 
 
 # Few enough that each comes up again with other data, for the addresses to be compared.

@@ -216,8 +216,9 @@ class _Run:
             )
             skipped = self.program.code[self.pc].words if skips else 0
             self.pc, self.cycles = self.pc + 2 * skipped, self.cycles + skipped
-        elif name in ("brne", "breq", "brcc"):
-            if not self.carry if name == "brcc" else bool(self.zero) == (name == "breq"):
+        elif name in ("brne", "breq", "brcc", "brcs"):
+            flag = self.zero if name in ("brne", "breq") else self.carry
+            if bool(flag) == (name in ("breq", "brcs")):
                 self.pc, self.cycles = a, self.cycles + 1
         elif name == "ret":
             popped = [self._pop() for _ in range(self.program.part.return_address_bytes)]

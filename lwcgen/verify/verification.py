@@ -57,12 +57,24 @@ def verify(
                 if each == key:
                     checker.check_against_model(machine, each, inputs // 2 + 2)
                     checker.check_counter_carries(machine, each)
+                    checker.check_lengths(machine, each, _lengths(job, compiled))
                 elif each in random_keys:
                     checker.check_against_model(machine, each, inputs // 4)
         if flash != compiled.listing.flash:
             problem = f"takes {flash} bytes of flash, and {compiled.listing.flash} were predicted"
             raise CheckFailedError("predicted-cost", f"{prefix}.S", problem)
     return Verification(under_simavr, checker.tally)
+
+
+def _lengths(job: Job, compiled: Compiled) -> list[int]:
+    """They take every path of a run-time length: none, each lane, and a partial block in each."""
+    if not job.length_at_run_time:
+        return []
+    size = job.cipher.block.size
+    lengths = [blocks * size for blocks in range(4)]
+    if job.mode == "ctr":
+        lengths += [1, size - 1, size + 1, 2 * size - 1, 3 * size + 1, 257]
+    return [length for length in lengths if length - job.length <= job.spare_ram - compiled.ram]
 
 
 @contextmanager

@@ -153,10 +153,11 @@ def test_random_recipes_for_random_jobs(seed):
     cipher = CIPHERS[random.choice([name for name in CIPHERS if name.startswith(family)])]
     mode, size = random.choice(["block", "ecb", "cbc", "ctr"]), cipher.block.size
     cut_short = random.choice([0, 0, 1, size - 1]) if mode == "ctr" else 0
+    length = random.choice([None, size * random.randint(1, 4) - cut_short])
     job = make_job(
         cipher.name,
         mode=mode,
-        length=size if mode == "block" else size * random.randint(1, 4) - cut_short,
+        length=None if mode == "block" else length,
         direction=random.choice(["encrypt", "decrypt", "both"]),
         keys=random.choice(["ram", "flash"]),
         counter_bytes=random.randint(1, size) if mode == "ctr" else None,

@@ -79,7 +79,6 @@ def test_scenario_0_has_the_functions_of_the_interface(cipher):
         ("build prince --scenario 2 --counter-bytes 9", "nearest is 8"),
         ("build prince --scenario 1 --counter-bytes 1", "belongs to CTR"),
         ("build prince --scenario 1 --length 21", "nearest is 24"),
-        ("build prince --mode cbc", "needs --length"),
         ("build prince --max-flash -1", "from 0 up"),
         ("build prince --prefix ../9-x", "Try 'x'"),
         (f"build prince --scenario 2 --key {KEY[:-2]}", "must be 16 bytes"),

@@ -64,7 +64,9 @@ def estimate(module: Module, file: RegisterFile, part: Part) -> Estimate:
                 cycles -= instr.payload.skips
             elif instr.name == "loop until":
                 cycles -= instr.times - instr.payload
-            elif instr.role is Role.BRANCH:
+            elif instr.name.startswith("jump"):
+                cycles -= instr.times
+            elif instr.role is Role.BRANCH and instr.target in labels:
                 is_long = int(labels[instr.target] - words) not in BRANCH_REACH
                 words, cycles = words + is_long, cycles + instr.payload + is_long * instr.times
             elif instr.role is Role.CALL:

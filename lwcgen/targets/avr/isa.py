@@ -29,7 +29,7 @@ class Timing(NamedTuple):
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc sbrs cp cpi cpse in brne breq brcc"
+    "mov movw bst bld sbrc sbrs cp cpi cpse in brne breq brcc brcs"
 )
 _TWO_CYCLES = "ld ldd st std push pop mul adiw sbiw rjmp"
 TIMING = {
@@ -134,6 +134,10 @@ FORMS = {
     "rjmp": Form((("rjmp", "{k}"),), Role.JUMP, result=0),
     "brne": Form((("brne", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
     "brcc": Form((("brcc", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
+    "brcs": Form((("brcs", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
+    # Their constant is the bit. Cycles are counted as if they never jump.
+    "jump if set": Form((("sbrc", "{a}, {k}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
+    "jump unless set": Form((("sbrs", "{a}, {k}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "loop until": Form((("cpse", "{a}, {b}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "rcall": Form((("rcall", "{k}"),), Role.CALL, result=0),
     "ret": Form((("ret", ""),), Role.RETURN, result=0),

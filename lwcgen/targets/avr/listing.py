@@ -14,6 +14,8 @@ from lwcgen.targets.avr.parts import Part
 from lwcgen.targets.avr.start_up import PAGE, lookup_bytes
 
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
+_OPPOSITES = {"brne": "breq", "brcc": "brcs", "brcs": "brcc"}
+_SKIPS = {"cpse", "sbrc", "sbrs"}
 _DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc", "sbrs"}
 
 
@@ -136,6 +138,10 @@ def _lines(item: Placed | Move) -> list[Line]:
         again: int = instr.payload
         compare = Line("cpse", "r{}, r{}".format(*item.uses), taken=instr.times - again, **common)
         return [compare, Line("rjmp", target=instr.target, times=again, comment=instr.comment)]
+    if instr.name.startswith("jump"):
+        (mnemonic, _), _ = FORMS[instr.name].lines
+        test = Line(mnemonic, f"r{item.uses[0]}, {instr.payload}", taken=instr.times, **common)
+        return [test, Line("rjmp", target=instr.target, times=0, comment=instr.comment)]
     if instr.target:
         return [Line(instr.name, target=instr.target, taken=instr.payload or 0, **common)]
 
@@ -200,10 +206,10 @@ def _lengthen_jumps(routines: dict[str, list[Line]], part: Part) -> bool:
     for (name, position), address in reversed(after.items()):
         line = routines[name][position]
         distance = addresses[line.target] - address
-        if line.mnemonic == "brne" and distance not in BRANCH_REACH:
-            done = f"{line.target}_done"
+        if line.mnemonic in _OPPOSITES and distance not in BRANCH_REACH:
+            opposite, done = _OPPOSITES[line.mnemonic], f"{line.target}_done"
             routines[name][position : position + 1] = (
-                line._replace(mnemonic="breq", target=done, taken=line.times - line.taken),
+                line._replace(mnemonic=opposite, target=done, taken=line.times - line.taken),
                 line._replace(mnemonic="rjmp", times=line.taken, taken=0),
                 Line("", target=done),
             )
@@ -213,7 +219,7 @@ def _lengthen_jumps(routines: dict[str, list[Line]], part: Part) -> bool:
             line.mnemonic in _LONG_FORMS and distance not in RELATIVE_REACH and part.has_long_jumps
         ):
             routines[name][position] = line._replace(mnemonic=_LONG_FORMS[line.mnemonic])
-            if (skip := routines[name][position - 1]).mnemonic == "cpse":
+            if (skip := routines[name][position - 1]).mnemonic in _SKIPS:
                 routines[name][position - 1] = skip._replace(taken=2 * skip.taken)
             changed = True
     return changed

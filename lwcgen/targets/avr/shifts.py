@@ -84,10 +84,14 @@ def add_small(e: Emitter, word: Sequence[Var], amount: int) -> Iterator[Var]:
         name = {1: "inc", -1: "dec"}.get(amount, "subi")
         yield e.op(name, word[0], k=-amount & 0xFF)
         return
-    zero, (first, rest) = e.constant(0), ("add", "adc") if amount > 0 else ("sub", "sbc")
-    yield e.op(first, word[0], e.op("ldi", k=abs(amount)))
+    yield from add_byte(e, word, e.op("ldi", k=abs(amount)), negated=amount < 0)
+
+
+def add_byte(e: Emitter, word: Sequence[Var], amount: Var, negated: bool = False) -> Iterator[Var]:
+    first, rest = ("sub", "sbc") if negated else ("add", "adc")
+    yield e.op(first, word[0], amount)
     for low in range(1, len(word), 2):
-        yield from [e.op(rest, byte, zero) for byte in word[low : low + 2]]
+        yield from [e.op(rest, byte, e.constant(0)) for byte in word[low : low + 2]]
 
 
 def _fastest(e: Emitter, size: int, bits: int) -> _Idiom:

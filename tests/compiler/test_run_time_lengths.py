@@ -1,0 +1,56 @@
+"""Modes whose length is an argument."""
+
+from dataclasses import replace
+
+import pytest
+from building_blocks import compile_source, verify_source
+
+from lwcgen.ir.plan import Structure
+from lwcgen.job import make_job
+from lwcgen.recipe import Recipe
+from lwcgen.verify.checks import Checker, CheckFailedError
+from lwcgen.verify.simulator import simulate
+from lwcgen.verify.toolchain import link
+
+ONE, TWO = Recipe("model"), Recipe("side-by-side", parked=5)
+
+
+@pytest.mark.parametrize("recipe", [ONE, TWO], ids=["one", "two"])
+@pytest.mark.parametrize("mode", ["ecb", "cbc", "ctr"])
+def test_every_short_length_and_those_past_255(mode, recipe):
+    job = make_job("speck-32-64", mode=mode)
+    source = compile_source(job, recipe)
+    assert verify_source(source, under_simavr=False).tally.lengths == (10 if mode == "ctr" else 4)
+    unit = 1 if mode == "ctr" else 4
+    lengths = [unit * count for count in (*range(10), 256, 257)]
+    checker, key = Checker(job, source.compiled, "p"), bytes(range(8))
+    with simulate(link({"p.S": source.assembly(key)}, job.part), job.part) as simulator:
+        checker.check_lengths(simulator, key, lengths)
+    assert checker.tally.lengths == len(lengths)
+
+
+@pytest.mark.parametrize(
+    ("cipher", "recipe", "options"),
+    [
+        ("led-64", Recipe("interleaved", structure=Structure(8), parked=5), {"mode": "ecb"}),
+        ("prince", Recipe("nibble-sliced", parked=5), {"mode": "ctr", "counter_bytes": 1}),
+        ("speck-48-72", replace(TWO, chain_in_registers=True), {"mode": "cbc", "mcu": "attiny85"}),
+        ("aes", replace(ONE, parked=5), {"mode": "ctr", "keys": "flash", "mcu": "atmega2560"}),
+    ],
+)
+def test_other_kernels_and_parts(cipher, recipe, options):
+    assert verify_source(compile_source(make_job(cipher, **options), recipe)).tally.lengths >= 4
+
+
+@pytest.mark.parametrize(
+    ("mode", "length", "sound", "faulty"),
+    [("ctr", 27, "sbrc ", "sbrs "), ("ecb", 0, "rjmp  .Lecb_encrypt_test", "")],
+)
+def test_a_fault_that_only_another_length_shows(mode, length, sound, faulty):
+    source = compile_source(make_job("speck", mode=mode, direction="encrypt"), ONE)
+    key, assembly = bytes(16), source.assembly(bytes(16))
+    assert sound in assembly
+    image = link({"p.S": assembly.replace(sound, faulty)}, source.job.part)
+    with simulate(image, source.job.part) as simulator, pytest.raises(CheckFailedError) as caught:
+        Checker(source.job, source.compiled, "p").check_lengths(simulator, key, [length])
+    assert caught.value.check in ("memory", "execution")
