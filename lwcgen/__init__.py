@@ -3,6 +3,7 @@
 The public API is what `__all__` names here and in `lwcgen.sbox_search`. The rest may change.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lwcgen.errors import (
@@ -15,6 +16,7 @@ from lwcgen.errors import (
 
 if TYPE_CHECKING:
     from lwcgen.building import Build, build
+    from lwcgen.encrypting import decrypt, encrypt
 
 __all__ = [
     "Build",
@@ -24,6 +26,8 @@ __all__ = [
     "NothingFitsError",
     "VerificationError",
     "build",
+    "decrypt",
+    "encrypt",
 ]
 
 
@@ -31,6 +35,5 @@ def __getattr__(name: str) -> Any:
     """Loads the compiler on first use, so that the S-box tools start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'lwcgen' has no attribute {name!r}")
-    from lwcgen import building
-
-    return getattr(building, name)
+    module = "building" if name.lower() == "build" else "encrypting"
+    return getattr(import_module(f"lwcgen.{module}"), name)

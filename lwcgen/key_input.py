@@ -1,4 +1,4 @@
-"""Reads a key as people write it. No message ever repeats any of it."""
+"""Reads keys and other bytes as people write them. No message ever repeats any of them."""
 
 import codecs
 import re
@@ -9,8 +9,6 @@ from lwcgen.ir.cipher import Cipher
 
 MAX_KEY_TEXT_BYTES = 4096
 
-_IN_MEMORY_ORDER = "Give the key's bytes in memory order, as plain hex digits."
-
 
 def default_key(cipher: Cipher) -> bytes:
     """The test key: 00 01 02 and so on."""
@@ -18,9 +16,14 @@ def default_key(cipher: Cipher) -> bytes:
 
 
 def parse_key(cipher: Cipher, key: str | bytes) -> bytes:
-    data = _parse_text(key, cipher.key.size) if isinstance(key, str) else bytes(key)
-    if len(data) != cipher.key.size:
-        raise _wrong_length(cipher.key.size, f"{len(data)} bytes")
+    return parse_bytes(key, "key", cipher.key.size)
+
+
+def parse_bytes(given: str | bytes, noun: str, size: int | None = None) -> bytes:
+    """`noun` says in messages what the bytes are."""
+    data = _parse_text(given, noun, size) if isinstance(given, str) else bytes(given)
+    if size not in (None, len(data)):
+        raise _wrong_length(noun, size, f"{len(data)} bytes")
     return data
 
 
@@ -43,27 +46,30 @@ def read_key_file(cipher: Cipher, path: Path) -> bytes:
     return parse_key(cipher, text if is_text else data)
 
 
-def _parse_text(text: str, size: int) -> bytes:
-    if len(text) > MAX_KEY_TEXT_BYTES:
-        raise _wrong_length(size, f"over {MAX_KEY_TEXT_BYTES} characters")
+def _parse_text(text: str, noun: str, size: int | None) -> bytes:
+    in_memory_order = f"Give the {noun}'s bytes in memory order, as plain hex digits."
+    if size and len(text) > MAX_KEY_TEXT_BYTES:
+        raise _wrong_length(noun, size, f"over {MAX_KEY_TEXT_BYTES} characters")
     groups = re.findall(r"[^\s:,;{}\[\]-]+", text)
     digits = [re.sub(r"^(0[xX]|\$)", "", group) for group in groups]
     if not re.fullmatch(r"[0-9a-fA-F]*", "".join(digits)):
-        raise InputError(f"the key has a character that is not a hex digit. {_IN_MEMORY_ORDER}")
+        raise InputError(f"the {noun} has a character that is not a hex digit. {in_memory_order}")
     # Papers print words, and programs integers, most significant byte first: not memory order.
     if (len(groups) > 1 or digits != groups) and any(len(group) > 2 for group in digits):
         raise InputError(
-            "the key is written as an integer or as words, so its byte order is not clear. "
-            + _IN_MEMORY_ORDER
+            f"the {noun} is written as an integer or as words, so its byte order is not clear. "
+            + in_memory_order
         )
     if len(groups) == 1 and len(digits[0]) % 2:
-        raise _wrong_length(size, f"{len(digits[0])} hex digits")
+        raise _wrong_length(noun, size, f"{len(digits[0])} hex digits")
     if any(len(group) % 2 or not group for group in digits):
-        raise InputError("each byte of the key needs two hex digits. Add the leading zeros.")
+        raise InputError(f"each byte of the {noun} needs two hex digits. Add the leading zeros.")
     return bytes.fromhex("".join(digits))
 
 
-def _wrong_length(size: int, given: str) -> InputError:
+def _wrong_length(noun: str, size: int | None, given: str) -> InputError:
+    if size is None:
+        return InputError(f"the {noun} has {given}, an odd number. Give two for each byte.")
     return InputError(
-        f"the key must be {size} bytes ({2 * size} hex digits), and this has {given}."
+        f"the {noun} must be {size} bytes ({2 * size} hex digits), and this has {given}."
     )

@@ -1,6 +1,6 @@
 """The `lwcgen` command, and the one place where errors become messages and exit statuses."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -9,11 +9,13 @@ from lwcgen.errors import LwcgenError, unknown_choice
 
 # Imported on use, so that `build` never pays for the solvers that `sbox` loads.
 _COMMANDS = {
-    "bench": "lwcgen.cli.bench",
-    "build": "lwcgen.cli.build",
-    "explore": "lwcgen.cli.explore",
-    "list": "lwcgen.cli.list",
-    "sbox": "lwcgen.cli.sbox",
+    "bench": "lwcgen.cli.bench:command",
+    "build": "lwcgen.cli.build:command",
+    "decrypt": "lwcgen.cli.crypt:decrypt",
+    "encrypt": "lwcgen.cli.crypt:encrypt",
+    "explore": "lwcgen.cli.explore:command",
+    "list": "lwcgen.cli.list:command",
+    "sbox": "lwcgen.cli.sbox:command",
 }
 
 
@@ -26,7 +28,7 @@ class _Lwcgen(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise unknown_choice("command", cmd_name, _COMMANDS)
-        command: click.Command = import_module(_COMMANDS[cmd_name]).command
+        command: click.Command = resolve_name(_COMMANDS[cmd_name])
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -9,7 +9,7 @@ def run_mode(
 ) -> tuple[bytes, bytes]:
     """The data, and the IV or counter, as a call leaves them."""
     size = job.cipher.block.size
-    result = b""
+    result = bytearray()
     for block in (data[i : i + size] for i in range(0, len(data), size)):
         if job.mode == "ctr":
             result += _xor(block, cipher.encrypt(chain)[: len(block)])
@@ -24,7 +24,7 @@ def run_mode(
         else:
             result += _xor(cipher.decrypt(block), chain)
             chain = block
-    return result, chain
+    return bytes(result), chain
 
 
 def _xor(a: bytes, b: bytes) -> bytes:

@@ -1,0 +1,69 @@
+"""`lwcgen encrypt` and `lwcgen decrypt`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from lwcgen import encrypting
+from lwcgen.cli.build_options import BUILD_CONTEXT, chosen_key
+from lwcgen.cli.choice import NearestChoice
+from lwcgen.errors import InputError
+from lwcgen.files import write_files
+from lwcgen.job import Mode
+from lwcgen.key_input import parse_bytes
+
+
+def _command(run: Callable[..., bytes]) -> click.Command:
+    @click.command(
+        run.__name__,
+        context_settings=BUILD_CONTEXT,
+        help=f"{run.__name__.capitalize()} on this computer, with the bytes of generated code.",
+    )
+    @click.argument("cipher")
+    @click.option("--data", metavar="HEX", help="The data, in memory order.")
+    @click.option("-i", "--input", "source", metavar="FILE", help="Raw bytes instead. - is stdin.")
+    @click.option("-o", "--output", type=Path, metavar="FILE", help="Raw bytes, to a new file.")
+    @click.option("--key", metavar="HEX", help="The key, in memory order.")
+    @click.option("--key-file", type=Path, metavar="PATH", help="The same, from a file.")
+    @click.option("--mode", type=NearestChoice(get_args(Mode)), default="block", show_default=True)
+    @click.option("--iv", metavar="HEX", help="For CBC.")
+    @click.option("--counter", metavar="HEX", help="The first counter block, for CTR.")
+    @click.option("--counter-bytes", type=int, metavar="N", help="As for `lwcgen build`.")
+    @click.pass_context
+    def command(
+        context: click.Context,
+        /,
+        data: str | None,
+        source: str | None,
+        output: Path | None,
+        **options: Any,
+    ) -> None:
+        options["key"] = chosen_key(context, options)
+        if options["key"] is None:
+            raise InputError(f"{run.__name__} needs a key. Give --key or --key-file.")
+        if output and (output.exists() or output.is_symlink()):
+            raise InputError(f"{output} exists. Move it, or choose another name.")
+        result = run(data=_data(data, source), **options)
+        if output:
+            write_files({output: result})
+        else:
+            click.echo(result.hex())
+
+    return command
+
+
+def _data(digits: str | None, source: str | None) -> bytes:
+    if digits is not None and source is None:
+        return parse_bytes(digits, "data")
+    if source is None or digits is not None:
+        raise InputError("give the data once: with --data, or with --input.")
+    try:
+        with click.open_file(source, "rb") as file:
+            return bytes(file.read(encrypting.MAX_DATA_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"cannot read {source}: {error.strerror}. Check its path.") from None
+
+
+encrypt, decrypt = _command(encrypting.encrypt), _command(encrypting.decrypt)
