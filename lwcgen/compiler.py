@@ -112,7 +112,9 @@ class Compiler:
     def listing(self, module: Module, effort: int | None = None, checked: bool = True) -> Listing:
         if effort is None:
             least, most = _EFFORT_RANGE
-            effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // module.length, least), most)
+            # Where bounds rule out few pieces, many must be allocated.
+            share = 1 + any(kernel.needs_many_copies for kernel in self.words.kernels.values())
+            effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // share // module.length, least), most)
             if all(name.startswith("expand_key") for name in module.routines):
                 effort //= 3
         allocation = allocate(module.unit(), self.file, effort, checked=checked)

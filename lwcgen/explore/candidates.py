@@ -8,7 +8,7 @@ from lwcgen.compiler import Compiler
 from lwcgen.explore.bounds import Bound, Bounds
 from lwcgen.explore.cost import Cost, covers
 from lwcgen.explore.schedules import sharing_its_code
-from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by
+from lwcgen.explore.space import ROOMY_REGISTERS, as_seen_by, holds_key
 from lwcgen.explore.walk import promising_recipes, promising_schedules
 from lwcgen.job import SCHEDULE
 from lwcgen.recipe import Piece, Recipe
@@ -101,7 +101,8 @@ def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
         elif moves:
             chance = _CHANCE_IF_REGISTERS_MOVE
         blur = chance * min(max(bound.cost.flash / _BYTES_OF_SMALL_CODE - 1, 0), 1)
-        if bounds.compiler.words.kernels[piece.recipe.kernel].needs_many_copies:
+        kernel = bounds.compiler.words.kernels[piece.recipe.kernel]
+        if kernel.needs_many_copies or holds_key(bounds.compiler, piece.recipe):
             rivals, blur = 1, max(blur, 1)
         blurred = _expected(bound, blur)
         if sum(covers(other, (moves, *blurred)) for other in kept) < rivals:

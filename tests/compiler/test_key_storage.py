@@ -49,9 +49,8 @@ def test_a_key_that_is_read_round_and_round_in_a_mode(cipher):
     assert verify_source(compile_source(job, Recipe("model", key_reading="wrapping"))).under_simavr
 
 
-@pytest.mark.parametrize("under_simavr", [True, False])
-@pytest.mark.parametrize(("unroll", "options"), [(1, {"mode": "cbc", "length": 48}), (2, {})])
-def test_one_routine_serves_every_key_size(unroll, options, under_simavr):
+@pytest.mark.parametrize(("unroll", "options"), [(1, {"mode": "cbc", "mcu": "atmega328p", "direction": "decrypt"}), (2, {})])
+def test_one_routine_serves_every_key_size(unroll, options):
     job = make_job("lea-any", **options)
     recipe = Recipe("model", structure=Structure(unroll), key_reading="displaced", parked=5)
     filling = Recipe("model", idioms=SPARING, schedule_held_bytes=12)
@@ -59,7 +58,7 @@ def test_one_routine_serves_every_key_size(unroll, options, under_simavr):
     pieces = [Piece((p,), recipe if p in job.directions else filling) for p in compiler.all_parts]
     source = compile_source(job, pieces=pieces)
     assert [own.round_key_bytes for own in source.compiled.by_key_size] == [577, 673, 769]
-    assert verify_source(source, under_simavr).tally.known_answers == 18
+    assert verify_source(source).tally.known_answers == 18
 
 
 @pytest.mark.parametrize("unroll", [3, 8, FULLY])

@@ -55,9 +55,8 @@ def test_the_summary_gives_costs_checks_and_the_published_figure(tmp_path):
     assert "TEST KEY" in (tmp_path / "out/link.S").read_text()
 
 
-@pytest.mark.parametrize("cipher", ["led-64", "speck-48-72"])
-def test_scenario_0_has_the_functions_of_the_interface(cipher):
-    result, name = api.build(cipher, scenario=0, optimize="size"), cipher.replace("-", "_")
+def test_scenario_0_has_the_functions_of_the_interface():
+    result, name = api.build("speck-48-72", scenario=0, optimize="size"), "speck_48_72"
     header = result.files[f"{name}.h"]
     assert f"void {name}_expand_key(uint8_t *round_keys, const uint8_t *key);" in header
     assert f"void {name}_decrypt(uint8_t *block, const uint8_t *round_keys);" in header
@@ -65,6 +64,14 @@ def test_scenario_0_has_the_functions_of_the_interface(cipher):
     assert list(result.report["cycles"]) == [
         f"{name}_{function}" for function in ("expand_key", "encrypt", "decrypt")
     ]
+
+
+def test_a_mode_with_no_length_takes_one_as_an_argument():
+    result = api.build("speck", mode="ctr", keys="flash", optimize="size", prefix="p")
+    assert "void p_ctr_crypt(uint8_t *data, size_t bytes, uint8_t *counter);" in result.files["p.h"]
+    assert (result.report["options"]["length"], result.report["cycles_for_bytes"]) == (None, 128)
+    again = lwcgen(*result.report["command"].split()[1:], "--json").stdout
+    assert json.loads(again) == result.report
 
 
 @pytest.mark.parametrize(

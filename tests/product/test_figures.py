@@ -20,9 +20,9 @@ def test_one_lea_routine_for_all_three_key_sizes():
 def test_clefia():
     report = lwcgen.build("clefia", max_flash=3000, max_ram=200, require_simavr=True).report
     assert (report["flash"], report["ram"], *report["cycles"].values()) == (
-        2830,
-        180,
-        3546,
+        2828,
+        179,
+        3553,
         2655,
         2936,
     )

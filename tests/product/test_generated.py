@@ -10,9 +10,13 @@ from building_blocks import replay
 from command_line import lwcgen
 
 from lwcgen.ciphers import CIPHERS, find_cipher
+from lwcgen.kernels import kernels_of
 
 GENERATED = Path(__file__).parents[2] / "generated"
 MAIN_VARIANTS = sorted({find_cipher(name.split("-")[0]).name for name in CIPHERS})
+# The other searches are slow, and the races try them.
+SEARCHED = [name for name in MAIN_VARIANTS if not kernels_of(CIPHERS[name]) and "katan" not in name]
+BUILDS = [(name, scenario) for name in MAIN_VARIANTS for scenario in (1, 2)]
 
 
 def files_in(folder):
@@ -27,7 +31,7 @@ def committed(cipher, scenario):
     return folder, report
 
 
-@pytest.mark.parametrize("cipher", MAIN_VARIANTS)
+@pytest.mark.parametrize("cipher", SEARCHED)
 def test_the_rebuild_command_gives_the_same_bytes(cipher, tmp_path):
     folder, report = committed(cipher, 2)
     rebuild = [sys.executable, "-m", *report["command"].split(), "--require-simavr"]
@@ -35,9 +39,9 @@ def test_the_rebuild_command_gives_the_same_bytes(cipher, tmp_path):
     assert files_in(tmp_path / "generated" / folder.name) == files_in(folder)
 
 
-@pytest.mark.parametrize("cipher", MAIN_VARIANTS)
-def test_the_recorded_recipe_gives_the_same_bytes(cipher, tmp_path, monkeypatch):
-    folder, report = committed(cipher, 1)
+@pytest.mark.parametrize(("cipher", "scenario"), BUILDS)
+def test_the_recorded_recipe_gives_the_same_bytes(cipher, scenario, tmp_path, monkeypatch):
+    folder, report = committed(cipher, scenario)
     replay(monkeypatch, report["recipe"])
     lwcgen(*report["command"].split()[1:], "--require-simavr", "-o", tmp_path)
     assert files_in(tmp_path) == files_in(folder)

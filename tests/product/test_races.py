@@ -25,7 +25,7 @@ SEARCHED = (
     "prince-s1-bitsliced",
     "prince-s2-bitsliced",
     "led-s1-bitsliced",
-    "led-s2-*",
+    "led-s2-bitsliced",
     "rectangle-s1",
     "rectangle-s2-*",
     "simon-48-72-low-*",

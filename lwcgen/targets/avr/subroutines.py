@@ -1,12 +1,16 @@
 """Calls and subroutines. Equal code is kept once, whichever function made it."""
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from lwcgen.regalloc.code import Role
 from lwcgen.targets.avr.emitter import Emitter, KeptCode, Var
 
 Code = Callable[[Emitter, list[Var]], list[Var]]
+
+# Identities are compared by hash across modules, where an object's address might come up again.
+_UNIQUE = count()
 
 
 class Subroutine(NamedTuple):
@@ -83,7 +87,7 @@ def _identity(
     for instr in e.code:
         for use in set(instr.uses) - defined:
             # A cursor or a count belongs to one function, but a constant is the same in all.
-            numbers[use] = ("held", held[use]) if use in held else object()
+            numbers[use] = ("held", held[use]) if use in held else ("own", next(_UNIQUE))
         defined.update(instr.uses, instr.defs)
         target = (
             module.identities[instr.target]
