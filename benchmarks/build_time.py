@@ -28,7 +28,7 @@ def timed(arguments: list[str], folder: str) -> str:
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"lwcgen {' '.join(arguments)} failed")
-    return f"{time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
 def main() -> None:

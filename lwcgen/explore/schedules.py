@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import product
+from operator import or_
 from typing import get_args
 
 from lwcgen.compiler import Compiler
 from lwcgen.explore.space import HELD_BYTES, ROOMY_STATE, as_seen_by, has_long_rotations
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.ir.trace import Trace
 from lwcgen.job import SCHEDULE
 from lwcgen.kernels.byte_circuits import has_byte_circuits
 from lwcgen.recipe import Recipe
 from lwcgen.targets.avr.emitter import Idioms
 from lwcgen.targets.avr.window import WindowForm
 
+_MANY_BYTES = 4
 _STRUCTURES = (
     Structure(leftover="after"),
     Structure(inner_unroll=FULLY),
@@ -39,7 +43,7 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
-        either if Kind.CONST in kinds else (False,),
+        _computing_choices(words.traces.schedule),
         either if words.kernels[recipe.kernel].layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
@@ -52,6 +56,14 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
             yield replace(varied, schedule_held_bytes=held, schedule_tables=table)
         for form in get_args(WindowForm) if words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
+
+
+def _computing_choices(schedule: Trace) -> tuple[bool, ...]:
+    """Constants that differ in many bytes would need too many shift registers."""
+    constants = [op.attribute for op in schedule.ops if op.kind is Kind.CONST]
+    varying = reduce(or_, (constant ^ constants[0] for constant in constants), 0)
+    count = sum(map(bool, varying.to_bytes(varying.bit_length() // 8 + 1)))
+    return (True, False) if constants and count < _MANY_BYTES else (False,)
 
 
 def schedule_growths(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lwcgen.ciphers import known_answers
 from lwcgen.compiler import Compiled
 from lwcgen.errors import VerificationError
-from lwcgen.ir.cipher import Reference
+from lwcgen.ir.cipher import Cipher, Reference
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.modes.reference import run_mode
 from lwcgen.targets.avr.function import ARGUMENT_REGISTERS, CALL_SAVED, ZERO_REGISTER
@@ -39,6 +39,21 @@ class _Argument(NamedTuple):
     before: bytes
     after: bytes
     writable: bool = True
+
+
+class _Remembering(Reference):
+    """The model is slow, and need not decrypt a block that it has just encrypted."""
+
+    def __init__(self, cipher: Cipher, key: bytes) -> None:
+        super().__init__(cipher, key)
+        self._plaintexts: dict[bytes, bytes] = {}
+
+    def encrypt(self, block: bytes) -> bytes:
+        self._plaintexts[ciphertext := super().encrypt(block)] = block
+        return ciphertext
+
+    def decrypt(self, block: bytes) -> bytes:
+        return self._plaintexts.get(block) or super().decrypt(block)
 
 
 @dataclass
@@ -81,23 +96,25 @@ class Checker:
     def check_known_answers(self, machine: Machine, key: bytes) -> None:
         """Arranges each mode's inputs so that the published block goes through the cipher."""
         job, size = self.job, self.job.cipher.block.size
-        reference = Reference(job.cipher, key)
+        reference = _Remembering(job.cipher, key)
         for answer in known_answers(job.cipher):
             if answer.key != key:
                 continue
+            rest = self._random.randbytes(max(job.length - size, 0))
             for direction in job.directions:
                 given, expected = answer[1:] if direction == "encrypt" else answer[:0:-1]
                 first, chain = (bytes(size), given) if job.mode == "ctr" else (given, bytes(size))
-                data = (first + self._random.randbytes(max(job.length - size, 0)))[: job.length]
+                data = (first + rest)[: job.length]
                 result = self._check_call(
                     "known-answer", machine, reference, direction, data, chain
                 )
                 if result[:size] != expected[: job.length]:
                     raise CheckFailedError("known-answer", job.cipher.name, "has a wrong model")
+                rest = result[size:]
             self.tally.known_answers += 1
 
     def check_against_model(self, machine: Machine, key: bytes, count: int) -> None:
-        job, reference = self.job, Reference(self.job.cipher, key)
+        job, reference = self.job, _Remembering(self.job.cipher, key)
         for _ in range(count):
             # All zeros and all ones come first: they are the likeliest to change a path.
             fill = {0: b"\x00", 1: b"\xff"}.get(self.tally.random_inputs)
@@ -106,12 +123,13 @@ class Checker:
                 for size in (job.length, job.cipher.block.size)
             )
             for direction in job.directions:
-                self._check_call("model", machine, reference, direction, data, chain)
+                result = self._check_call("model", machine, reference, direction, data, chain)
+                data = data if fill else result
             self.tally.random_inputs += 1
 
     def check_lengths(self, machine: Machine, key: bytes, lengths: Iterable[int]) -> None:
         """Twice each, for the paths to be compared. One of them must reach the deepest stack."""
-        job, reference = self.job, Reference(self.job.cipher, key)
+        job, reference = self.job, _Remembering(self.job.cipher, key)
         for length, direction, ones in product(lengths, job.directions, (0, 1)):
             data, chain = map(self._random.randbytes, (length, job.cipher.block.size - ones))
             self._check_call("length", machine, reference, direction, data, chain + b"\xff" * ones)
@@ -120,7 +138,7 @@ class Checker:
             self._check_cost(name, "bytes of stack", deepest, self.compiled.listing.stack[name])
 
     def check_counter_carries(self, machine: Machine, key: bytes) -> None:
-        reference = Reference(self.job.cipher, key)
+        reference = _Remembering(self.job.cipher, key)
         for counter in self._carrying_counters():
             data = self._random.randbytes(self.job.length)
             self._check_call("counter-carry", machine, reference, "encrypt", data, counter)

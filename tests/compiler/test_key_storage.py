@@ -49,7 +49,10 @@ def test_a_key_that_is_read_round_and_round_in_a_mode(cipher):
     assert verify_source(compile_source(job, Recipe("model", key_reading="wrapping"))).under_simavr
 
 
-@pytest.mark.parametrize(("unroll", "options"), [(1, {"mode": "cbc", "mcu": "atmega328p", "direction": "decrypt"}), (2, {})])
+@pytest.mark.parametrize(
+    ("unroll", "options"),
+    [(1, {"mode": "cbc", "mcu": "atmega328p", "direction": "decrypt"}), (2, {})],
+)
 def test_one_routine_serves_every_key_size(unroll, options):
     job = make_job("lea-any", **options)
     recipe = Recipe("model", structure=Structure(unroll), key_reading="displaced", parked=5)
