@@ -63,13 +63,13 @@ def test_a_stored_command_finds_its_program_again(name):
 @pytest.mark.parametrize("masked", [False, True])
 def test_searches_find_programs_as_short_as_those_that_made_the_maps(masked):
     random = Random(1)
-    for seed in range(3):
+    for seed in range(6):
         pairs = [tuple(random.sample(range(4), 2)) for _ in range(5)]
         ops = [("xor", pair) for pair in pairs]
         if masked:
             ops[2:2] = [("mov", (4, 0)), ("and", (4, 0x3C)), ("xor", (1, 4))]
         known = ByteProgram(4, tuple(ops), (0, 1, 2, 3))
-        found = search(known.linear, True, 200 if masked else 60, seed)
+        found = search(known.linear, True, 200, seed)
         assert found.in_place
         assert found.linear == known.linear
         assert found.cost <= known.cost

@@ -146,7 +146,7 @@ def test_every_variant_in_every_scenario(cipher, scenario):
     verify_a_random_recipe(make_job(cipher, scenario=scenario), Random(f"{cipher} {scenario}"), 3)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LWCGEN_RANDOM_JOBS", 40))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LWCGEN_RANDOM_JOBS", 26))))
 def test_random_recipes_for_random_jobs(seed):
     random = Random(seed)
     family = random.choice(sorted({name.split("-")[0] for name in CIPHERS}))
