@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from lwcgen.ir.cipher import Cipher
-from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import Node, Structure, make_plan
-from lwcgen.ir.trace import trace_cipher
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.key_store import KeyStore
@@ -48,14 +44,17 @@ class Compiled:
 
 
 class Compiler:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, longest: "Compiler | None" = None) -> None:
+        """`longest` has the code that this job's shorter key shares."""
         self.job = job
         self.words = WordLevel(job)
         self.file = REGISTER_FILES[job.abi]
         self.parts = (SCHEDULE, *job.directions) if job.keys == "ram" else job.directions
-        shorter = () if job.cipher in job.key_sizes else job.key_sizes[:-1]
+        self.shortfall: int = (longest or self).words.key_bytes - self.words.key_bytes
+        """How many bytes of round keys the longest key has more."""
+        shorter = () if longest else job.key_sizes[:-1]
         self.shorter_keys = {
-            f"{SCHEDULE} of {cipher.name}": Compiler(replace(job, cipher=cipher))
+            f"{SCHEDULE} of {cipher.name}": Compiler(replace(job, cipher=cipher), self)
             for cipher in shorter
         }
         """By the name of the part that is their key schedule."""
@@ -87,12 +86,6 @@ class Compiler:
             round_key_bytes=whole.round_key_bytes - own.shortfall,
             key_header=own.key_header,
         )
-
-    @cached_property
-    def shortfall(self) -> int:
-        """How many bytes of round keys the job's longest key has more."""
-        longest = self.job.key_sizes[-1:] or [self.job.cipher]
-        return _round_key_bytes(longest[0]) - _round_key_bytes(self.job.cipher)
 
     @property
     def key_header(self) -> bytes:
@@ -190,9 +183,3 @@ class Compiler:
         # Guarded stores stay within the round keys, but a rotated load still looks one byte ahead.
         is_guarded = piece.recipe.schedule_window == "bytes-guarded"
         return size + (min(window.overrun, 1) if is_guarded else window.overrun)
-
-
-def _round_key_bytes(cipher: Cipher) -> int:
-    schedule = trace_cipher(cipher).schedule
-    stored = (value for op in schedule.ops if op.kind is Kind.STORE_KEY for value in op.args)
-    return sum(schedule.bits[value] for value in stored) // 8

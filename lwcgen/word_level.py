@@ -105,7 +105,10 @@ class WordLevel:
             if shared_by_both(encrypt, decrypt, doubles_back=True):
                 self._keyed["doubled-back"] = back
         self.can_mirror = "doubled-back" in self._keyed
-        self.overlaps = shared_bytes(job.cipher, plain_store(self._keyed["folded"], {}, None))
+        modelled = plain_store(self._keyed["folded"], {}, None)
+        self.key_bytes = modelled.size
+        """Of all the round keys, as the model makes them."""
+        self.overlaps = shared_bytes(job.cipher, modelled)
         self.window = find_window(self.traces.schedule, job.cipher.key)
         self._circuits: Callable[[int, _Keys], list[Programs]] = cache(self._shortlist)
         self._store: Callable[[_Form, str], KeyStore] = cache(self._make_store)

@@ -137,10 +137,10 @@ class Modes:
         function = self.function
         # The rounds load the key as they start, so its address is saved but stays where it is.
         is_reused = self.recipe.parked > 0 and self.job.blocks > self.lanes
+        parked = resting[: self.recipe.parked]
         # A run-time length takes a byte more than a fixed count, and is parked whole.
-        parked = resting[
-            : self.recipe.parked + self.job.length_at_run_time * self.recipe.parked % 2
-        ]
+        if self.job.length_at_run_time and len(parked) == len(resting) - 1:
+            parked = resting
         with function.e.parked([*parked, *(function.key_address if is_reused else ())]):
             return function.run_cipher(self.body, self.job.cipher, blocks, self.job.keys != "flash")
 

@@ -82,10 +82,10 @@ class Checker:
     def check_start_up(self, machine: Machine) -> None:
         """The other checks take the tables in RAM as given."""
         part, listing = self.job.part, self.compiled.listing
+        if not listing.static_ram:
+            return
         ram, top = self._random.randbytes(part.ram_bytes), part.ram_start + part.ram_bytes - 1
-        for number, (name, table) in enumerate(
-            listing.lookups.items() if listing.static_ram else ()
-        ):
+        for number, (name, table) in enumerate(listing.lookups.items()):
             call = Call(f"{self.prefix}_load_{name}", bytes(32), ram, top)
             outcome, offset = machine.run(call), number * len(table)
             if outcome.fault or outcome.ram[offset:][: len(table)] != table:
@@ -129,7 +129,7 @@ class Checker:
 
     def check_lengths(self, machine: Machine, key: bytes, lengths: Iterable[int]) -> None:
         """Twice each, for the paths to be compared. One of them must reach the deepest stack."""
-        job, reference = self.job, _Remembering(self.job.cipher, key)
+        job, reference = self.job, Reference(self.job.cipher, key)
         for length, direction, ones in product(lengths, job.directions, (0, 1)):
             data, chain = map(self._random.randbytes, (length, job.cipher.block.size - ones))
             self._check_call("length", machine, reference, direction, data, chain + b"\xff" * ones)
@@ -138,7 +138,7 @@ class Checker:
             self._check_cost(name, "bytes of stack", deepest, self.compiled.listing.stack[name])
 
     def check_counter_carries(self, machine: Machine, key: bytes) -> None:
-        reference = _Remembering(self.job.cipher, key)
+        reference = Reference(self.job.cipher, key)
         for counter in self._carrying_counters():
             data = self._random.randbytes(self.job.length)
             self._check_call("counter-carry", machine, reference, "encrypt", data, counter)
