@@ -47,7 +47,7 @@ class Job:
     mode: Mode
     length: int
     direction: Directions
-    keys: Keys
+    keys: Keys | Literal["none"]
     counter_bytes: int
     part: Part
     abi: Abi
@@ -83,6 +83,11 @@ class Job:
     @property
     def directions(self) -> tuple[str, ...]:
         return tuple(self.programs)
+
+    @property
+    def takes_keys(self) -> bool:
+        """Whether its functions have an argument for them."""
+        return self.keys in ("ram", "on-the-fly")
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -130,10 +135,11 @@ class Job:
         return next((n for n in SCENARIOS if meaning_of(n, self.cipher) == asked), None)
 
     def title(self, target: str = "") -> str:
-        work = self.mode.title
+        work, where = self.mode.title, target or f"for {self.part.name}"
+        if self.keys == "none":
+            return f"{self.cipher.title}, a permutation of {8 * self.length} bits, {where}"
         if self.mode.lengths != "one block" and not self.length_at_run_time:
             work += f" on {counted(self.length, 'byte')}"
-        where = target or f"for {self.part.name}"
         return f"{self.cipher.title}, {work}, round keys {KEY_PLACES[self.keys]}, {where}"
 
     def independent_blocks(self, direction: str) -> int:
@@ -171,7 +177,7 @@ class Job:
         if self.length_at_run_time:
             length = Length(self.mode.lengths, self.length_unit)
             parameters.insert(program.buffers.index(program.message) + 1, length)
-        if self.keys != "flash":
+        if self.takes_keys:
             round_keys = Buffer("round_keys", 0, is_written=False)
             parameters.append(round_keys if self.keys == "ram" else key)
         return Signature(name, tuple(parameters), program.purpose, program.has_result)

@@ -1,6 +1,6 @@
 """Random programs for the allocator, and an interpreter for them before and after allocation."""
 
-from lwcgen.regalloc.code import Instr, Move, MoveKind, Role, Unit
+from lwcgen.regalloc.code import RELOAD, SPILL, Instr, Move, MoveKind, Role, Unit
 from lwcgen.support.bit_sets import bit_set
 
 
@@ -19,8 +19,12 @@ class RandomUnit:
         body.append(Instr(Role.RETURN, "ret"))
 
         state = [self.variable() for _ in range(state_size)]
-        main = [Instr(Role.EFFECT, "input", tuple(state))]
+        main = [Instr(Role.EFFECT, f"input {n}", (each,)) for n, each in enumerate(state)]
         state = self.block(main, state, depth=0)
+        while len(state) > 4:
+            folded = self.variable()
+            main.append(Instr(Role.PURE, "ordered", (folded,), (state.pop(), state.pop()), True))
+            state.append(folded)
         main.append(Instr(Role.RETURN, "ret", uses=tuple(state)))
         called = {"sub": body} if any(instr.role is Role.CALL for instr in main) else {}
         self.unit = Unit({"main": main, **called}, self.allowed, self.pairs)
@@ -77,9 +81,15 @@ class RandomUnit:
         carried = self.copy(code, state)
         body = [Instr(Role.LABEL, "label", target=label)]
         self.copy(body, self.block(body, carried, depth + 1), carried)
-        body.append(Instr(Role.BRANCH, "branch", target=label, payload=turns))
-        code += [instr._replace(times=instr.times * turns) for instr in body]
+        body.append(Instr(Role.BRANCH, "branch", target=label, payload=turns, taken=turns - 1))
+        code += [scaled(instr, turns) for instr in body]
         return carried
+
+
+def scaled(instr, turns):
+    is_own_branch = instr.role is Role.BRANCH and instr.times == 1
+    taken = instr.taken if is_own_branch else instr.taken * turns
+    return instr._replace(times=instr.times * turns, taken=taken)
 
 
 def run(routines, operands, cells=None, name="main", turns=None):
@@ -103,6 +113,10 @@ def run(routines, operands, cells=None, name="main", turns=None):
             if turns[instr.target]:
                 labels = (getattr(other, "instr", other) for other in lines)
                 position = next(i for i, x in enumerate(labels) if x.target == instr.target)
+        elif instr.name == SPILL:
+            cells["slot", instr.payload] = values[0]
+        elif instr.name == RELOAD:
+            cells[defs[0]] = cells["slot", instr.payload]
         elif instr.role is Role.COPY:
             cells.update(zip(defs, values, strict=True))
         else:

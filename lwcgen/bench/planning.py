@@ -61,7 +61,13 @@ def _ciphers(names: Sequence[str]) -> list[Cipher]:
         raise InputError(f"{len(names)} ciphers are too many. Name at most {MOST_CIPHERS}.")
     families = dict.fromkeys(name.partition("-")[0] for name in CIPHERS)
     spelled = [n for name in names or families for n in matching(CIPHERS, name.lower()) or [name]]
-    return list({c.file or c.name: c for c in map(find_cipher, spelled)}.values())
+    ciphers = list({c.file or c.name: c for c in map(find_cipher, spelled)}.values())
+    for cipher in ciphers:
+        if cipher.is_permutation:
+            raise InputError(
+                f"{cipher.name} is a permutation. For its figures, use `lwcgen explore`."
+            )
+    return ciphers
 
 
 def _table(ciphers: Sequence[Cipher], options: Mapping[str, Any]) -> Table:

@@ -29,6 +29,7 @@ from lwcgen.job import (
     meaning_of,
 )
 from lwcgen.modes import all_modes
+from lwcgen.modes.block import PERMUTE
 from lwcgen.support.arguments import integer
 from lwcgen.targets.registry import find_part
 
@@ -108,11 +109,15 @@ class Options:
         usual_part = "atmega328p" if self.package and not is_c else "atmega128"
         part = find_part(usual_part if self.mcu is None else self.mcu)
         usual_mode, usual_length, usual_keys = meaning_of(self.scenario or 0, model)
-        mode, length, keys = (
-            all_modes()[self.mode or usual_mode],
-            self.length,
-            self.keys or usual_keys,
-        )
+        mode, length = all_modes()[self.mode or usual_mode], self.length
+        keys: Keys | Literal["none"] = self.keys or usual_keys
+        if model.is_permutation:
+            if unfit := [flag(name) for name in FOR_CIPHERS if name in self.given()]:
+                raise InputError(
+                    f"{model.name} is a permutation, with no key and no mode. Drop "
+                    f"{' and '.join(unfit)}."
+                )
+            mode, keys = PERMUTE, "none"
         if length is None and (mode.lengths == "one block" or self.scenario):
             length = model.block.size if mode.lengths == "one block" else usual_length
         key_sizes = KEY_SIZES.get(model.name, ()) if is_built_in(model) else ()
@@ -195,6 +200,7 @@ class Options:
 
 
 FOR_ASSEMBLY = ("mcu", "abi", "reach", "max_flash", "max_ram", "optimize")
+FOR_CIPHERS = ("scenario", "mode", "length", "direction", "keys", "counter_bytes", "package")
 OF_A_BUDGET = ("max_flash", "max_ram", "optimize")
 OF_THE_FILES = ("target", "package")
 

@@ -13,6 +13,7 @@ from lwcgen.verify.machines.host import has_host_compiler, verify_on_host
 
 _KEYS = {
     "ram": "",
+    "none": "",
     "flash": "; the round keys are a constant array, which avr-gcc copies to RAM",
     "on-the-fly": "; each call expands the key on its own stack, and wipes it after",
 }

@@ -70,12 +70,11 @@ def proof_sentence(proof: Proof, job: Job) -> str:
     if proof.verdict != "proved":
         return f"UNKNOWN, so tested only: {proof.reason}."
     program = job.mode_programs[0]
-    inputs = [str(buffer) for buffer in program.buffers]
-    inputs[program.buffers.index(program.message)] = (
-        "block" if job.mode.lengths == "one block" else "message"
-    )
+    message = program.message.name if job.mode.lengths == "one block" else "message"
+    inputs = [message if buffer.is_message else str(buffer) for buffer in program.buffers]
     inputs, under = (
-        (inputs, " under the baked-in key") if job.keys == "flash" else (["key", *inputs], "")
+        ["key", *inputs] if job.takes_keys else inputs,
+        " under the baked-in key" if job.keys == "flash" else "",
     )
     lengths = f", for lengths of {_listed(proof.lengths)} bytes" if job.length_at_run_time else ""
     return (

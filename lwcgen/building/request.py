@@ -4,8 +4,9 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-from lwcgen.building.options import FOR_ASSEMBLY, Options, flag
+from lwcgen.building.options import FOR_ASSEMBLY, FOR_CIPHERS, Options, flag
 from lwcgen.ciphers import CipherLike, find_cipher
 from lwcgen.errors import InputError
 from lwcgen.ir.cipher import Cipher
@@ -38,25 +39,25 @@ class Request:
     def options(self) -> Options:
         """All of them, spelled out, but for a scenario."""
         job, budget = self.job, self.budget
-        spelled = Options(
-            None,
-            job.mode.name,
-            job.fixed_length,
-            job.direction,
-            job.keys,
-            job.counter_bytes or None,
-            job.part.name,
-            job.abi,
-            job.strategy,
-            job.reach,
-            budget.goal,
-            self.prefix,
-            "c" if self.is_portable else None,
-            "arduino" if self.package else None,
-            budget.flash,
-            budget.ram if budget.offers_ram or job.keys != "ram" else None,
-        )
-        return replace(spelled, **dict.fromkeys(FOR_ASSEMBLY)) if self.is_portable else spelled
+        spelled: dict[str, Any] = {
+            "mode": job.mode.name,
+            "length": job.fixed_length,
+            "direction": job.direction,
+            "keys": job.keys,
+            "counter_bytes": job.counter_bytes or None,
+            "mcu": job.part.name,
+            "abi": job.abi,
+            "strategy": job.strategy,
+            "reach": job.reach,
+            "optimize": budget.goal,
+            "prefix": self.prefix,
+            "target": "c" if self.is_portable else None,
+            "package": self.package,
+            "max_flash": budget.flash,
+            "max_ram": budget.ram if budget.offers_ram or job.keys != "ram" else None,
+        }
+        spelled |= dict.fromkeys(FOR_ASSEMBLY if self.is_portable else ())
+        return Options(**spelled | dict.fromkeys(FOR_CIPHERS if job.cipher.is_permutation else ()))
 
     @cached_property
     def fewest_options(self) -> Options:

@@ -165,7 +165,7 @@ def _refutation(failure: CheckFailedError, job: Job, line: int | None) -> dict[s
     if failure.inputs:
         key, buffers = failure.inputs
         message = job.mode_programs[0].message.name
-        inputs = {"key": key.hex()} if job.keys != "flash" else {}
+        inputs = {"key": key.hex()} if job.takes_keys else {}
         inputs |= {"data" if n == message else n: value.hex() for n, value in buffers.items()}
     where = "" if failure.address is None else f", at address {failure.address:#x}"
     reason = f"{failure.function} {failure.problem}{where}" + (f" (line {line})" if line else "")

@@ -70,7 +70,7 @@ CipherLike = str | PathLike[str] | Cipher
 def find_cipher(given: CipherLike, check: bool = True) -> Cipher:
     """With `check`, a user's cipher must decrypt what it encrypts, and meet its known answers."""
     if isinstance(given, Cipher):
-        if is_built_in(given) or not isinstance(given, model.Cipher):
+        if is_built_in(given) or not isinstance(given, model.Cipher | model.Permutation):
             return given
         cipher = recorded(given)
     elif not isinstance(given, str | PathLike):
@@ -98,6 +98,8 @@ def _built_in(name: str) -> Cipher:
 
 def size_warning(cipher: Cipher) -> str | None:
     """One line, if the block or the key is too short for new designs."""
+    if cipher.is_permutation:
+        return None
     block, key, faults = 8 * cipher.block.size, 8 * cipher.key.size, []
     if block < _LEAST_BLOCK_BITS:
         faults.append(f"a {block}-bit block, which leaks well before 2^{block // 2} blocks a key")

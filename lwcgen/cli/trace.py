@@ -38,9 +38,13 @@ def command(
     result = reference.decrypt(block) if decrypt else reference.encrypt(block)
 
     click.echo(f"{cipher.title}. Words are shown as numbers, and rounds count from 0.")
-    click.echo(f"\nKey schedule, from the bytes {key.hex()}")
-    _show(traces.schedule, cipher.key.parse(key), reference)
-    click.echo(f"\n{'Decryption' if decrypt else 'Encryption'}, from the bytes {block.hex()}")
+    work = "Decryption" if decrypt else "Encryption"
+    if cipher.is_permutation:
+        work = "The permutation"
+    else:
+        click.echo(f"\nKey schedule, from the bytes {key.hex()}")
+        _show(traces.schedule, cipher.key.parse(key), reference)
+    click.echo(f"\n{work}, from the bytes {block.hex()}")
     _show(traces.decrypt if decrypt else traces.encrypt, cipher.block.parse(block), reference)
     click.echo(f"\nResult    {result.hex()}")
     for number, answer in enumerate(known_answers(cipher), 1):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Pointer, Var
-from lwcgen.codegen.recipe import UnsuitableError
 from lwcgen.codegen.subroutines import call_code
 
 
@@ -16,9 +15,11 @@ class BufferAccess:
 
     def __init__(self, e: Emitter, address: Sequence[Var]) -> None:
         self.e = e
-        self.address = e.copies(address)
+        self.argument, self.address = address, e.copies(address)
         self._pointer: Pointer | None = None
         self._passed = 0
+        self._at = 0
+        """The index that the pointer is at."""
 
     def load(self, index: int) -> Var:
         return self.e.load(self._open(), self._displacement(index))
@@ -28,8 +29,9 @@ class BufferAccess:
 
     def store_next(self, value: Var) -> None:
         """Stores at the first limb not yet stored this way. `close` moves the buffer past it."""
+        self._move_to(self._passed)
         self.e.store_next(self._open(), value)
-        self._passed += 1
+        self._at = self._passed = self._passed + 1
 
     def cursor(self) -> Pointer:
         """For going through it in order, which more pointers can do."""
@@ -60,8 +62,9 @@ class BufferAccess:
     def close(self) -> None:
         """Ends a burst, which frees the pointer's registers."""
         if self._pointer and self._passed:
+            self._move_to(self._passed)
             self.e.assign(self.address, self._pointer)
-        self._pointer, self._passed = None, 0
+        self._pointer, self._passed, self._at = None, 0, 0
 
     def _for_a_call(self) -> Pointer:
         self.close()
@@ -75,8 +78,12 @@ class BufferAccess:
             self.e.assign(self._pointer, self.address)
         return self._pointer
 
+    def _move_to(self, index: int) -> None:
+        self.e.move_pointer(self._open(), (index - self._at) * self.e.limb_bytes)
+        self._at = index
+
     def _displacement(self, index: int) -> int:
-        offset = (index - self._passed) * self.e.limb_bytes
-        if not 0 <= offset <= self.e.max_displacement:
-            raise UnsuitableError("a buffer is used beyond the reach of its pointer")
-        return offset
+        reach = self.e.max_displacement // self.e.limb_bytes
+        if not 0 <= index - self._at <= reach:
+            self._move_to(index if index > self._at else max(index - reach, 0))
+        return (index - self._at) * self.e.limb_bytes

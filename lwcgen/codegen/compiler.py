@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
+from lwcgen.codegen.frame import add_frames
 from lwcgen.codegen.function import Body, Function
+from lwcgen.codegen.invariants import hoist_invariants
 from lwcgen.codegen.mirror import MirroredRounds
 from lwcgen.codegen.module import Module
 from lwcgen.codegen.programs import ProgramLowering
@@ -81,15 +83,19 @@ class Compiler:
         sizes = (*self.shorter_keys.values(), self) if self.job.key_sizes else ()
         return replace(compiled, by_key_size=tuple(self._for_size(compiled, s) for s in sizes))
 
-    def lower(self, piece: Piece, taken_names: set[str] | None = None) -> Module:
+    def lower(
+        self, piece: Piece, taken_names: set[str] | None = None, checked: bool = True
+    ) -> Module:
         """Machine code on variables. The names that it takes are added to `taken_names`."""
         job, (roles, recipe) = self.job, piece
         if shorter := self.shorter_keys.get(roles[0]):
-            return shorter.lower(Piece((SCHEDULE,), recipe), taken_names)
+            return shorter.lower(Piece((SCHEDULE,), recipe), taken_names, checked)
         if recipe.tables_in_ram and not self.may_keep_tables_in_ram:
             raise UnsuitableError("no key schedule would copy the tables to RAM")
         idioms = replace(recipe.idioms, **self._lacking_idioms)
         module: Module = self.target.module(idioms, set() if taken_names is None else taken_names)
+        limits = [recipe.schedule_registers if r == SCHEDULE else recipe.registers for r in roles]
+        module.has_frame = any(limits)
         module.lookups_in_ram = recipe.tables_in_ram
         module.searches_linear_layers = self.words.kernels[recipe.kernel].is_derived
         owners = self.words.table_owners
@@ -99,7 +105,11 @@ class Compiler:
         if SCHEDULE in roles:
             self._lower_schedule(module, recipe)
         self._lower_directions(module, recipe, [role for role in roles if role != SCHEDULE])
+        if module.has_frame:
+            add_frames(module, min(filter(None, limits)), checked)
         self.target.finish(module)
+        if idioms.resident_constants and not module.has_frame:
+            hoist_invariants(module)
         return module
 
     def listing(
@@ -133,11 +143,10 @@ class Compiler:
     def body(self, recipe: Recipe, role: str) -> Body:
         steps = self.words.steps(recipe, role)
         structure = recipe.schedule_structure if role == SCHEDULE else recipe.structure
-        resident = recipe.schedule_resident_bytes if role == SCHEDULE else recipe.resident_bytes
         if (key := (id(steps), structure)) not in self._plans:
             self._plans[key] = make_plan(steps.steps, structure)
         store = self.words.store(recipe, role)
-        return Body(steps, self._plans[key], store, recipe.key_reading, resident)
+        return Body(steps, self._plans[key], store, recipe.key_reading, recipe.kept_in_frame)
 
     @cached_property
     def last_resort(self) -> "Compiler | None":

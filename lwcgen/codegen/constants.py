@@ -74,7 +74,10 @@ class Constants(ABC):
         return [self.read(e, indexes, limb.values) if self.stride else limb for limb in known]
 
     def load(self, e: Emitter, indexes: Sequence[int], known: Known) -> Var:
-        """A constant that grows by a fixed amount at each step is kept in a counter."""
+        """A constant that grows by a fixed amount at each step is kept in a counter.
+
+        The flags then show whether it is zero.
+        """
         if known.fixed is not None:
             return e.constant(known.fixed)
         strides = {(after - before) % self._values for before, after in pairwise(known.values)}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lwcgen.codegen.constants import Constants
     from lwcgen.codegen.state import Context, State
 
-Condition = Literal["borrow", "no borrow", "not zero"]
+Condition = Literal["borrow", "no borrow", "zero", "not zero"]
 
 
 class Operands(NamedTuple):
@@ -43,6 +43,8 @@ class Emitter(ABC):
 
     instructions: ClassVar[Mapping[str, Operands]]
     """By name. Shared code emits only "label", "jump", "call" and "return"."""
+    literals: ClassVar[Collection[str]]
+    """The instructions that `literal` emits."""
     limb_bytes: ClassVar[int]
     max_displacement: ClassVar[int]
     displaced_pointers: ClassVar[int]
@@ -56,7 +58,7 @@ class Emitter(ABC):
         self.times = 1
         """How often the next instruction runs, for one run of the routine."""
         self.comment = ""
-        self._repeated = repeated
+        self.is_repeated = repeated
         self._constants: dict[int, Var] = {}
 
     def begin(self, comment: str) -> None:
@@ -72,10 +74,11 @@ class Emitter(ABC):
         k: Any = None,
         glued: bool = False,
         target: str = "",
+        taken: int = 0,
     ) -> None:
         role, _, tied, commutes, reads_flags = self.instructions[name]
         fields = (role, name, tuple(defs), tuple(uses), tied, commutes, glued or reads_flags)
-        self.code.append(Instr._make((*fields, target, self.times, k, self.comment)))
+        self.code.append(Instr._make((*fields, target, self.times, k, self.comment, taken)))
 
     def op(self, name: str, *uses: Var, k: Any = None, glued: bool = False) -> Var:
         """Emits an instruction with one result, and gives that."""
@@ -95,7 +98,7 @@ class Emitter(ABC):
         return list(dests)
 
     def constant(self, value: int) -> Var:
-        in_loop = self.times > 1 or self._repeated
+        in_loop = self.times > 1 or self.is_repeated
         if value == 0 or (in_loop and self.module.idioms.resident_constants):
             return self.module.resident(value)
         if value not in self._constants:
@@ -222,12 +225,22 @@ class Emitter(ABC):
     def pop(self, dest: Var) -> None: ...
 
     @abstractmethod
-    def open_frame(self, pointer: Pointer, size: int, source: Sequence[Var], copied: int) -> None:
-        """Its first bytes are a copy of those at the address `source`."""
+    def pop_and_wipe(self, filler: Var, repeats: int) -> Var:
+        """In a loop that runs so many times. The filler is any public value."""
 
     @abstractmethod
-    def close_frame(self, pointer: Pointer, size: int) -> None:
+    def open_frame(
+        self, pointer: Pointer, size: int, patience: float, source: Sequence[Var], copied: int
+    ) -> None:
+        """Its first bytes are copied from `source`. An instruction is worth `patience` cycles."""
+
+    @abstractmethod
+    def close_frame(self, pointer: Pointer, size: int, patience: float) -> None:
         """Wipes it, too."""
+
+    @abstractmethod
+    def access_frame(self, code: Sequence[Instr], pointer: Pointer, offset: int) -> None:
+        """Appends the code, with a store or a load for each spill and reload."""
 
     frame_offset: ClassVar[int]
     """Of a frame's first byte from its pointer."""

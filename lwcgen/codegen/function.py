@@ -1,13 +1,13 @@
 """An exported function, and the cipher inside it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain
 
 from lwcgen.codegen.buffers import BufferAccess
 from lwcgen.codegen.control import PlanLowering
-from lwcgen.codegen.frame import BlockAsFrame, Frame
+from lwcgen.codegen.frame import copy_to_frame, leave_in_block, take_from_block
 from lwcgen.codegen.loops import Shortfall, counted
 from lwcgen.codegen.mirror import MirroredRounds
 from lwcgen.codegen.module import Module, Var
@@ -17,7 +17,7 @@ from lwcgen.codegen.state import Context, InMemory, State, registers_for
 from lwcgen.codegen.unordered_keys import DisplacedKeys, WrappingKeys
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import Node
-from lwcgen.ir.steps import Steps, follow
+from lwcgen.ir.steps import Steps
 from lwcgen.job import Job
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.regalloc.code import Instr, Role
@@ -31,8 +31,7 @@ class Body:
     plan: Sequence[Node]
     store: KeyStore
     key_reading: KeyReading = "stepping"
-    resident_bytes: int | None = None
-    """How much state stays in registers, if the rest is kept in a frame."""
+    kept_in_frame: int = 0
     shared: MirroredRounds | None = None
     """Code that runs these steps already."""
     backward: bool = False
@@ -69,7 +68,7 @@ class Function:
         return access
 
     def take_keys(self, reading: KeyReading = "stepping") -> None:
-        if self.job.keys == "flash":
+        if not self.job.takes_keys:
             return
         name = "round_keys" if self.job.keys == "ram" else "key"
         if reading == "inline":
@@ -105,12 +104,14 @@ class Function:
         return [[result[i] for i in sorted(result)] for result in by_offset]
 
     def run_in_place(self, body: Body, data: BufferAccess) -> None:
-        """On a block that stays in its buffer. That is slow, but needs few registers saved."""
-        offsets = self.job.cipher.block.offsets(self.e.limb_bytes)
-        frame = BlockAsFrame(self.e, body.steps.steps, body.resident_bytes or 0)
-        self.e.assign(frame.pointer, data.address)
-        words: State = [[InMemory(frame, offset) for offset in word] for word in offsets]
-        frame.go_home(self._run_rounds(body, words, frame), dict(enumerate(offsets)))
+        """On a block that stays in its buffer, as far as the registers cannot hold it."""
+        e = self.e
+        e.begin("Work in the caller's buffer")
+        limbs = take_from_block(e, data.address, self.job.cipher.block.size // e.limb_bytes)
+        self.module.in_frame.update(limbs[: body.kept_in_frame // e.limb_bytes])
+        (result,) = self.run_cipher(body, [limbs])
+        e.begin("Store the result")
+        leave_in_block(e, result)
 
     def run_schedule(self, body: Body, shortfall: int | None) -> None:
         """A `shortfall` is stored ahead of the round keys."""
@@ -165,12 +166,10 @@ class Function:
     def _cursors(self) -> list[tuple[Var, ...]]:
         return self._key_cursors + self._table_cursors
 
-    def _run_rounds(self, body: Body, words: State, frame: Frame | None = None) -> State:
+    def _run_rounds(self, body: Body, words: State) -> State:
         e, steps = self.e, body.steps.steps
         reader = self._reader(body)
-        context = Context(
-            steps, self.constants, self._cursors, reader, None, frame, self._shortfall
-        )
+        context = Context(steps, self.constants, self._cursors, reader, None, self._shortfall)
         state = self._lower(body, context, words)
         e.begin("Go back to the first round key")
         reader.rewind(e)
@@ -184,8 +183,8 @@ class Function:
 
     def _reader(self, body: Body) -> KeyReader:
         store, steps = body.store, body.steps.steps
-        if self.job.keys == "flash":
-            return FlashKeys(store, steps, self.constants)
+        if not self.job.takes_keys:
+            return FlashKeys(store, steps, self.constants, self.job.cipher)
         if body.key_reading == "wrapping":
             return WrappingKeys(store, steps, self._key_cursor, self.constants)
         if body.key_reading == "displaced":
@@ -197,22 +196,18 @@ class Function:
         self, body: Body, context: Context, block: State, key: BufferAccess
     ) -> list[Var]:
         """Gives the limbs of the block."""
-        e, steps = self.e, body.steps.steps
-        offsets = self.job.cipher.key.offsets(e.limb_bytes)
-        frame = None if body.resident_bytes is None else Frame(e, steps, body.resident_bytes)
-        copied, first_half = 0, range(len(steps) // 2)
-        words = (n for n, source in enumerate(body.steps.entry) if source >= len(block))
-        if frame and all(follow(steps, first_half, word)[1] is None for word in words):
-            # The key itself is the state, and a loop is the shortest way to move it to the frame.
-            limbs = sum(map(len, offsets))
-            copied = min(max(limbs + sum(map(len, block)) - frame.resident, 0), limbs)
+        offsets = self.job.cipher.key.offsets(self.e.limb_bytes)
+        copied: list[Var] = []
+        if body.kept_in_frame and not self.module.block_limbs:
+            copied = copy_to_frame(
+                self.e, key.argument, body.kept_in_frame // self.e.limb_bytes
+            )
+            self._body_starts += 1
         inputs: State = [
-            [InMemory(frame if frame and max(word) < copied else key, i) for i in word]
-            for word in offsets
+            [copied[i] if i < len(copied) else InMemory(key, i) for i in word] for word in offsets
         ]
-        with frame.reserved(key.address, copied) if frame else nullcontext():
-            state = self._lower(body, replace(context, frame=frame), [*block, *inputs])
-            return registers_for([limb for word in state[: len(block)] for limb in word])
+        state = self._lower(body, context, [*block, *inputs])
+        return registers_for([limb for word in state[: len(block)] for limb in word])
 
     def _lower(self, body: Body, context: Context, inputs: State) -> State:
         with self.reading_constants():

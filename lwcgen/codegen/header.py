@@ -39,6 +39,8 @@ def header_text(
     fallback: Fallback | None = None,
 ) -> str:
     sizes = [("BLOCK_BYTES", job.cipher.block.size), ("KEY_BYTES", job.cipher.key.size)]
+    if job.cipher.is_permutation:
+        sizes = [("STATE_BYTES", job.length)]
     sizes += [] if fallback else round_keys
     if job.mode.lengths != "one block" and not job.length_at_run_time:
         sizes.append(("DATA_BYTES", job.length))

@@ -44,6 +44,10 @@ class FixedLoop:
         """XORs a stream into a message of any number of bytes."""
         e, blocks = self.e, self.job.blocks
         partial = self.job.length % self.block_bytes // e.limb_bytes
+        if e.module.idioms.byte_loops and not partial:
+            with self.each_iteration() as count:
+                self._add_by_stack(_joined(make(count)))
+            return
         if not partial or blocks == 1:
             with self.each_iteration() as count:
                 self._add(comment, _joined(make(count))[: partial or None])
@@ -56,6 +60,24 @@ class FixedLoop:
             e.label(e.new_label("rest of block"))
             self._add(comment, stream[partial:])
         emit_loop(e, blocks, head, tail)
+
+    def _add_by_stack(self, stream: Sequence[Var]) -> None:
+        e, left = self.e, self.bytes_left
+        e.begin("Put the keystream on the stack, to go through it in a loop")
+        for limb in reversed(stream):
+            e.push(limb)
+        cursor, past = self.data.cursor(), e.new_label("past the end")
+        with counted(e, len(stream), "byte", "bytes") as count:
+            e.begin("Take a byte of it, wipe its place, and add it if the data goes that far")
+            limb = e.pop_and_wipe(count[0], len(stream))
+            if left:
+                e.test_zero(left)
+                e.branch("zero", past)
+                e.count_down(left)
+            e.store_next(cursor, e.xor(limb, e.load_next(cursor, steps=False)))
+            if left:
+                e.label(past)
+        e.assign(self.data.address, cursor)
 
     def _add(self, comment: str, stream: Sequence[Var]) -> None:
         self.e.begin(comment)
@@ -100,6 +122,12 @@ class RunTimeLoop(FixedLoop):
 
     def add_to_message(self, comment: str, make: MakeBlocks) -> None:
         e, batch = self.e, self.lanes * self.block_bytes
+        if e.module.idioms.byte_loops:
+            with self._loop("not zero") as at_the_test:
+                self._add_by_stack(_joined(make(self._left)))
+                with at_the_test:
+                    e.test_zero(self._left)
+            return
         partial, done = e.new_label("partial block"), e.new_label("done")
         with self._loop("not zero") as at_the_test:
             stream = _joined(make(self._left))

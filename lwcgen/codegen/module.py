@@ -3,9 +3,9 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from lwcgen.codegen.recipe import Idioms
 from lwcgen.ir.sbox import SBox
@@ -65,6 +65,15 @@ class Module(ABC):
     """Subroutines by what they were made from, which spares making them again."""
     shortened_loops: dict[str, tuple[str, int]] = field(default_factory=dict)
     """By function, the label and iterations of a loop that a shorter key ends early."""
+    has_frame: bool = False
+    block_limbs: int = 0
+    """If the caller's block serves as the frame."""
+    in_frame: set[Var] = field(default_factory=set)
+    copied_to_frame: dict[str, tuple[Sequence[Var], int]] = field(default_factory=dict)
+    """By function: the address of what its frame starts with, and how many bytes."""
+
+    frame_registers: ClassVar[Collection[int]] = ()
+    """Those that must point to the frame, if the stack pointer cannot."""
 
     @abstractmethod
     def emitter(self, name: str, repeated: bool = False) -> "Emitter":
@@ -90,6 +99,11 @@ class Module(ABC):
             self.common_pointers[purpose] = self.pointer(addressing)
         return self.common_pointers[purpose]
 
+    def keep_in_frame(self, dests: Iterable[Var], sources: Iterable[object]) -> None:
+        """Those whose sources are."""
+        pairs = zip(dests, sources, strict=True)
+        self.in_frame.update([dest for dest, source in pairs if source in self.in_frame])
+
     def resident(self, value: int) -> Var:
         """A variable that every function sets to `value` on entry, if it is used."""
         if value not in self.resident_constants:
@@ -108,4 +122,5 @@ class Module(ABC):
         return sum(map(len, self.routines.values()))
 
     def unit(self) -> Unit:
-        return Unit(dict(reversed(self.routines.items())), self.allowed, self.pairs, self.untimed)
+        routines = dict(reversed(self.routines.items()))
+        return Unit(routines, self.allowed, self.pairs, self.untimed, frozenset(self.in_frame))

@@ -148,8 +148,7 @@ class ProgramLowering(StraightCode):
         self.lower(self._each_block)
 
     def _each_block(self, loop: EachBlock) -> None:
-        is_spilled = self.body.resident_bytes is not None and self.body.key_reading != "inline"
-        if is_spilled and self.program.works_in_place:
+        if self.recipe.frame_in_block:
             self.function.run_in_place(self.body, self.data)
         elif self.job.mode.lengths == "bytes":
             # The last block may be partial, so all that may follow the cipher is adding it.

@@ -12,9 +12,8 @@ _STRUCTURES = ("structure", "schedule_structure")
 _NAMES_IN_VERSION_1 = {
     "parts": "roles",
     "parked": "spilled",
-    "held_bytes": "resident_bytes",
-    "schedule_held_bytes": "schedule_resident_bytes",
     "hold_constants": "resident_constants",
+    "loop_rotations": "short_loops",
     "hold_limits": "resident_limits",
 }
 
@@ -30,7 +29,7 @@ class Idioms:
     multiply: bool = True
     """Rotate by multiplying, where that is faster."""
     resident_constants: bool = True
-    """Keep the constants of loops in registers, rather than loading them each time."""
+    """Keep in registers what a loop never changes, rather than loading it each time."""
     resident_limits: bool = True
     """Keep in a register the value that ends a long loop, which saves a cycle an iteration."""
     skip_constants: bool = True
@@ -41,10 +40,12 @@ class Idioms:
     """Make the blocks of a packing step subroutines."""
     linear_in_place: bool = True
     """Use linear programs that leave each limb in its register, even if they are longer."""
-    loop_rotations: bool = False
-    """Rotate by several bits in a loop, where that is shorter."""
+    short_loops: bool = False
+    """Where it is shorter, a loop rotates by several bits, or takes a layer's columns in turn."""
     call_transfers: bool = False
     """Load and store blocks by subroutines, which both directions share."""
+    byte_loops: bool = False
+    """Count and add a key stream by loops over bytes, through the stack."""
     late_loads: bool = False
     """In every step, and not only in those that read round keys, loads wait until needed."""
     secret_skips: bool = True
@@ -73,10 +74,14 @@ class Recipe:
     tables_in_ram: bool = False
     """The key schedule copies the S-box tables to RAM, where lookups are faster."""
     key_reading: KeyReading = "stepping"
-    resident_bytes: int | None = None
-    """If set, state beyond this many bytes is spilled between the steps that use it: to the
-    stack if it includes the key, and otherwise to the caller's one block."""
-    schedule_resident_bytes: int | None = None
+    registers: int | None = None
+    """If set, only so many registers hold values, and the rest are spilled to a frame."""
+    schedule_registers: int | None = None
+    kept_in_frame: int = 0
+    """So many bytes have their home in the frame: of the block if that is it, or else of the
+    key."""
+    frame_in_block: bool = False
+    """The frame is the caller's one block, and not on the stack."""
     idioms: Idioms = field(default_factory=Idioms)
     chain_in_registers: bool = False
     """A buffer that one block hands to the next, such as an IV, is kept in registers."""

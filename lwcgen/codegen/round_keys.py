@@ -9,9 +9,11 @@ from lwcgen.codegen.constants import Constants
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Pointer, Var
 from lwcgen.codegen.recipe import UnsuitableError
+from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.steps import Step
-from lwcgen.kernels.key_store import KeyStore, Place, StoredLimb
+from lwcgen.kernels.key_store import KeyStore, Place, StoredLimb, are_equal
+from lwcgen.regalloc.code import Instr
 
 KeyBytes = dict[tuple[int, Place], Var]
 """By the key's place in the step's `keys`, and the byte's place in the key."""
@@ -39,12 +41,12 @@ class KeyReader(ABC):
         if store.overlap and not (whole_keys and set(strides) in ({1}, {-1})):
             raise UnsuitableError("overlapping round keys must be read whole and in order")
         self._carried: Sequence[Var] = ()
-        last_read = store.places[0][:: 1 if self.backward else -1]
+        last_read = store.places[0][:: 1 if self.backward else -1] if store.overlap else ()
         self.words_carried_on = {place.word for place in last_read[: store.overlap]}
 
     def start(self, e: Emitter) -> None:
         """The bytes that one round key shares with the next stay in registers between them."""
-        step_index = min(self.reads)
+        step_index = min(self.reads, default=0)
         shared = range(self.store.overlap)
         self._carried = e.copies([self._fetch(e, (step_index,), index) for index in shared])
 
@@ -98,8 +100,11 @@ class KeyReader(ABC):
 class FlashKeys(KeyReader):
     """Bytes come from the function's table, or from LDI where the code only ever needs one."""
 
-    def __init__(self, store: KeyStore, steps: Sequence[Step], constants: Constants) -> None:
+    def __init__(
+        self, store: KeyStore, steps: Sequence[Step], constants: Constants, cipher: Cipher
+    ) -> None:
         super().__init__(store, steps)
+        self.cipher = cipher
         self.constants = constants
 
     def rewind(self, e: Emitter) -> None:
@@ -111,7 +116,7 @@ class FlashKeys(KeyReader):
             self.store.limb(self.steps[step_index].keys[read.slot], read.place)
             for step_index, read in reads
         ]
-        if len(set(stored)) == 1:
+        if len(set(stored)) == 1 or are_equal(self.cipher, stored):
             return e.literal(stored[0])
         return self.constants.read(e, step_indexes, stored)
 
@@ -134,6 +139,14 @@ class RamKeys(KeyReader):
             for (_, _, previous), (step_index, index, address) in pairwise(sequence)
         }
         self._first_jump = 0
+        self._lone_read: tuple[list[Instr], int] | None = None
+        """Where the last read ended, if its code runs only once."""
+        self._has_read = False
+
+    def end_run(self, e: Emitter, following: Sequence[int]) -> None:
+        if self._has_read:
+            self._lone_read = (e.code, len(e.code)) if len(following) == 1 else None
+        self._has_read = False
 
     def prepare(self, setup: Emitter) -> None:
         setup.move_pointer(self.cursor, self._first - self._first_jump)
@@ -143,7 +156,15 @@ class RamKeys(KeyReader):
 
     def _fetch(self, e: Emitter, step_indexes: Sequence[int], index: int) -> Var:
         self._same_reads(step_indexes, index)
-        jumps = {self._jumps.get((step_index, index)) for step_index in step_indexes}
+        first, *later = jumps = [self._jumps.get((each, index)) for each in step_indexes]
+        if self._lone_read and not self._has_read and len({*later} - {first}) == len({*later}) == 1:
+            # The loop's first jump is longer or shorter than the others, so the rest comes before.
+            (code, position), before = self._lone_read, e.module.emitter(e.name)
+            before.begin("Go to the round keys of the loop")
+            before.times = code[position - 1].times
+            before.move_pointer(self.cursor, (first or 0) - (later[0] or 0))
+            code[position:position], jumps = before.code, later
+        self._has_read = True
         distances = {jump for jump in jumps if jump is not None}
         if len(distances) > 1:
             distance = self._jump_unevenly(e, step_indexes, index)

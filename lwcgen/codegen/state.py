@@ -9,13 +9,14 @@ from lwcgen.ir.steps import Step
 
 if TYPE_CHECKING:
     from lwcgen.codegen.constants import Constants
-    from lwcgen.codegen.frame import Frame
     from lwcgen.codegen.loops import Shortfall
     from lwcgen.codegen.round_keys import KeyReader, KeyWriter
 
 
 class Memory(Protocol):
     def load(self, index: int) -> Var: ...
+
+    def cursor(self) -> Pointer: ...
 
     def close(self) -> None:
         """Ends a burst of loads."""
@@ -41,7 +42,6 @@ class Context:
     """The pointers that step through tables and round keys."""
     reader: "KeyReader | None" = None
     writer: "KeyWriter | None" = None
-    frame: "Frame | None" = None
     shortfall: "Shortfall | None" = None
 
 

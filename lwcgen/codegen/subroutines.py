@@ -101,5 +101,5 @@ def _identity(
         )
         operands = tuple(numbers[v] for v in (*instr.defs, *instr.uses))
         payload = None if instr.role is Role.LABEL else instr.payload
-        lines.append((instr.name, operands, instr.times, target, payload))
+        lines.append((instr.name, operands, instr.times, target, payload, instr.taken))
     return tuple(lines)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 from lwcgen.codegen.header import Sizes
 from lwcgen.codegen.module import Module
 from lwcgen.codegen.recipe import Idioms, Recipe
+from lwcgen.ir.trace import Op
 from lwcgen.job import Job
 from lwcgen.kernels.kernel import Datapath
 from lwcgen.regalloc.code import Allocation, RegisterFile
@@ -131,8 +132,8 @@ class Target(ABC, Generic[_Module, _Listing]):
 
     ram_table_padding: ClassVar[int] = 0
 
-    def loops_rotation(self, bits: int, distance: int) -> bool:
-        """Whether a loop would make this rotation shorter."""
+    def suits_a_loop(self, op: Op, bits: int) -> bool:
+        """Whether `short_loops` would change the code for this operation, on words of that size."""
         return False
 
     def slide_schedule(self, function: "Function", words: "WordLevel", form: str) -> None:

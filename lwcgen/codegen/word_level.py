@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property, partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Literal, NamedTuple
 
 from lwcgen.codegen.recipe import KeyReading, Recipe, UnsuitableError
@@ -13,6 +13,7 @@ from lwcgen.ir.mirror import shared_by_both
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.reorder import rotating_early, with_operands_first
 from lwcgen.ir.sbox import SBox
+from lwcgen.ir.skipping import with_skipped_steps
 from lwcgen.ir.steps import Steps, cut_into_steps
 from lwcgen.ir.trace import Trace, trace_cipher
 from lwcgen.job import SCHEDULE
@@ -50,6 +51,8 @@ from lwcgen.kernels.transposing import fills_bytes, with_cell_circuits
 from lwcgen.kernels.window import find_window
 
 _Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike", "inline"] | Grouping
+_FEW_TURNS = 2
+"""Back in the round keys, as for whitening. Each costs a stepping pointer a jump."""
 
 
 class _Variant(NamedTuple):
@@ -62,6 +65,7 @@ class _Variant(NamedTuple):
     mirrored: bool
     rotates_early: bool
     schedule_tables: bool
+    skips: bool = False
 
 
 def _inlined(rounds: Trace, schedule: Trace) -> Trace:
@@ -112,6 +116,7 @@ class WordLevel:
         self.reshapes_keys = bool(self._reshaping)
         """Then the rounds read other keys than the model's, or read them at other times."""
         is_copied = only_copies(self.traces.schedule) and job.cipher.key.is_in_order
+        is_copied &= not job.cipher.is_permutation
         self.key_is_store = is_copied and not self.reshapes_keys
         self._keyed: dict[_Keys, Keyed] = {"folded": as_modelled(self.traces)}
         plain, alike = (unfolded(self.traces, all_alike) for all_alike in (False, True))
@@ -132,23 +137,28 @@ class WordLevel:
         self._circuits: Callable[[int, _Keys], list[Programs]] = cache(self._shortlist)
         self._store: Callable[[_Variant, str], KeyStore] = cache(self._make_store)
         self._steps: Callable[[_Variant, str, bool], Steps] = cache(self._make_steps)
+        self._skipping: Callable[[_Variant, str], Steps | None] = cache(self._with_skips)
         self._mirrored_steps: Callable[[_Variant], Steps | None] = cache(self._mirror)
 
     @cached_property
     def key_readings(self) -> tuple[KeyReading, ...]:
         """The ways to get at round keys that this job may gain by."""
         where = self.job.keys
-        if self.key_is_store and where != "flash":
+        if self.key_is_store and self.job.takes_keys:
             return ("displaced", "wrapping", "inline")
         if where == "on-the-fly":
             return ("inline",) if self._gains_by_inlining() else ()
-        if where == "flash" or any(k.grouping or not k.is_derived for k in self._reshaping):
+        if not self.job.takes_keys or any(k.grouping or not k.is_derived for k in self._reshaping):
             return ("stepping",)
         keys = [k for step in cut_into_steps(self.traces.encrypt).steps for k in sorted(step.keys)]
         if keys == sorted(keys):
             return ("stepping",)
         reads = [op.attribute for op in self.traces.encrypt.ops if op.kind is Kind.KEY]
-        return ("displaced", "wrapping") if len(set(reads)) < len(reads) else ("displaced",)
+        turns = min(sum(a < b for a, b in pairwise(keys)), sum(a > b for a, b in pairwise(keys)))
+        readings: tuple[KeyReading, ...] = ("stepping",) if turns <= _FEW_TURNS else ()
+        if len(set(reads)) < len(reads):
+            return "displaced", "wrapping", *readings
+        return "displaced", *readings
 
     @cached_property
     def schedule_may_look_up(self) -> bool:
@@ -174,6 +184,8 @@ class WordLevel:
         structure = recipe.schedule_structure if role == SCHEDULE else recipe.structure
         variant, passes_operands = self._variant(recipe), structure.call_rounds == "with-operands"
         if not recipe.mirrored or role == SCHEDULE:
+            if structure.leftover == "skip" and (skipping := self._skipping(variant, role)):
+                return skipping
             return self._steps(variant, role, passes_operands)
         if (shared := self._mirrored_steps(variant)) is None:
             raise UnsuitableError("decryption does not mirror encryption in this form")
@@ -218,6 +230,11 @@ class WordLevel:
         keys = self._keys_of(recipe)
         choices = recipe.mirrored, recipe.rotates_early, recipe.schedule_tables
         return _Variant(kernel, circuits, recipe.overlap, keys, *choices)
+
+    def _with_skips(self, variant: _Variant, role: str) -> Steps | None:
+        plain = self._steps(variant._replace(skips=variant.kernel.looks_up), role, False)
+        steps = with_skipped_steps(plain.steps)
+        return plain._replace(steps=steps) if len(steps) > len(plain.steps) else None
 
     def _mirror(self, variant: _Variant) -> Steps | None:
         encrypt, decrypt = (self._steps(variant, role, False) for role in self.job.directions)
@@ -291,8 +308,9 @@ class WordLevel:
                 trace = apply_offsets(trace, programs, find_offsets(trace, programs, store.masks))
             elif self.job.keys == "flash":
                 trace = keys_before_sboxes(trace, store.origins)[0]
-            # Mirrored code is for saving flash, and steps that stay apart are shared more widely.
-            if variant.kernel.looks_up and not variant.mirrored:
+            # Mirrors and skips are for saving flash, and steps that stay apart are shared more
+            # widely.
+            if variant.kernel.looks_up and not (variant.mirrored or variant.skips):
                 trace = fuse_indexes(trace)
             trace = apply_kernel(trace, variant.kernel, self.lanes(variant.kernel.name, role))
             if self.job.keys == "on-the-fly" and self.reshapes_keys:

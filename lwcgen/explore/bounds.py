@@ -7,15 +7,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lwcgen.codegen.compiler import Compiler
+from lwcgen.codegen.function import Body
 from lwcgen.codegen.recipe import Piece, UnsuitableError
 from lwcgen.codegen.target import Estimate
 from lwcgen.explore.cost import Cost
 from lwcgen.explore.space import as_seen_by
-from lwcgen.ir.plan import Structure, outline, static_length
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.plan import Structure, outline, runs_in, static_length
 from lwcgen.job import SCHEDULE
 from lwcgen.regalloc.code import TooFewRegistersError
 
 _MOST_STEPS_OF_CODE = 80
+_WORK_OF_SPILLING = 6
+_COMPUTING = {Kind.XOR, Kind.ADD, Kind.SUB, Kind.CELLS}
 
 
 class Bound(NamedTuple):
@@ -87,6 +91,8 @@ class Bounds:
         lookups = sum(isinstance(name, bytes) for name in sizes)
         cycles = {role: each.cycles for role, each in roles.items()}
         stack = {role: each.stack for role, each in roles.items()}
+        if recipe.registers and len(roles) > 1:  # Spilled together, they may need less.
+            stack = dict.fromkeys(stack, recipe.kept_in_frame)
         cost, _ = cost_of(self.compiler, piece, sum(sizes.values()), lookups, cycles, stack)
         return Bound(
             cost,
@@ -106,13 +112,26 @@ class Bounds:
     def _estimate(self, piece: Piece) -> Estimate | None:
         """Many structures come to the same plan."""
         compiler, (roles, recipe) = self.compiler, piece
-        plan = compiler.body(recipe, roles[0]).plan
+        body = compiler.body(recipe, roles[0])
+        plan = body.plan
         structure = recipe.schedule_structure if roles == (SCHEDULE,) else recipe.structure
         rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
         key = (roles, rest, structure.call_rounds == "with-operands", outline(plan))
-        if key not in self._by_plan and static_length(plan) <= _MOST_STEPS_OF_CODE:
+        is_modest = static_length(plan) <= _MOST_STEPS_OF_CODE or structure == Structure()
+        if key not in self._by_plan and is_modest and self._may_fit(body):
             self._by_plan[key] = None
-            module = compiler.lower(piece)
-            self.instructions += module.length
+            module = compiler.lower(piece, checked=False)
+            self.instructions += module.length * (_WORK_OF_SPILLING if module.has_frame else 1)
             self._by_plan[key] = compiler.target.estimate(module)
         return self._by_plan.get(key)
+
+    def _may_fit(self, body: Body) -> bool:
+        """Every limb that a step computes takes an instruction, of two bytes or more."""
+        shapes = [
+            step.shape
+            for run in set(runs_in(body.plan))
+            for step in body.steps.steps[run.starts[0] :][: run.length]
+        ]
+        bits = sum(s.bits[op.results[0]] for s in shapes for op in s.ops if op.kind in _COMPUTING)
+        limbs = bits // self.compiler.target.datapath.register_bits
+        return limbs <= self.compiler.job.part.flash_bytes

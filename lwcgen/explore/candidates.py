@@ -1,7 +1,7 @@
 """The pieces that a job's builds are put together from. They are the same for every budget."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from lwcgen.codegen.compiler import Compiler
@@ -30,6 +30,8 @@ class Candidate:
     """A lower bound, until the piece is allocated."""
     cycles: dict[str, int] = field(default_factory=dict)
     """By role, once it is allocated."""
+    is_spilled_further: bool = False
+    """Than the piece that the bound was for, which could not be coloured."""
 
     @property
     def is_exact(self) -> bool:
@@ -44,7 +46,7 @@ class Family:
     pieces: dict[tuple[str, ...], list[Candidate]] = field(default_factory=dict)
 
 
-def families(bounds: Bounds, starts: Iterable[Recipe]) -> list[Family]:
+def families(bounds: Bounds, starts: Sequence[Recipe]) -> list[Family]:
     """They lack their key schedules, which most will never need. See `add_schedules`."""
     compiler, directions = bounds.compiler, bounds.compiler.job.directions
     by_store: dict[Hashable, Family] = defaultdict(Family)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lwcgen.codegen.compiler import Compiler
-from lwcgen.codegen.recipe import Piece, Recipe
+from lwcgen.codegen.recipe import Piece, Recipe, UnsuitableError
 from lwcgen.errors import LwcgenError, NothingFitsError
 from lwcgen.explore.bounds import Bounds, cost_of
 from lwcgen.explore.candidates import Candidate, Family, add_schedules, families
 from lwcgen.explore.cost import SCORES, Cost, covers, pareto
+from lwcgen.explore.space import framed
 from lwcgen.explore.starting_points import attempts
 from lwcgen.job import SCHEDULE, Budget, Job
 from lwcgen.regalloc.code import TooFewRegistersError
@@ -130,16 +131,23 @@ class Chooser:
     def _allocate(self, family: Family, candidate: Candidate) -> None:
         compiler, piece = self._maker, candidate.piece
         try:
-            listing = compiler.listing(piece, compiler.lower(piece), checked=False)
-        except TooFewRegistersError:
-            family.pieces[piece.roles].remove(candidate)
+            listing = compiler.listing(piece, compiler.lower(piece, checked=False), checked=False)
+        except (TooFewRegistersError, UnsuitableError):
+            own = family.pieces[piece.roles]
+            has_frame = piece.recipe.registers or piece.recipe.schedule_registers
+            if (has_frame or len(own) == 1) and (roomier := framed(compiler, piece)):
+                candidate.piece, candidate.is_spilled_further = roomier, True
+            else:
+                own.remove(candidate)
             return
         cycles, stack = (
             dict(zip(piece.roles, figures.values(), strict=True))
             for figures in (listing.cycles, listing.stack)
         )
         cost, by_role = cost_of(compiler, piece, listing.flash, len(listing.lookups), cycles, stack)
-        if not covers(candidate.cost, cost):
+        if candidate.is_spilled_further:
+            cost = Cost(*map(max, cost, candidate.cost))
+        elif not covers(candidate.cost, cost):
             # Beating its bound, it could be found under one budget and missed under a larger one.
             family.pieces[piece.roles].remove(candidate)
         candidate.cost, candidate.cycles = cost, by_role
@@ -196,5 +204,5 @@ def _savings(job: Job) -> Iterator[str]:
         yield "a shorter --length"
     if len(job.directions) > 1:
         yield "one --direction"
-    if not job.key_sizes:
+    if not (job.key_sizes or job.cipher.is_permutation):
         yield from (f"--keys {keys}" for keys in ("flash", "on-the-fly") if keys != job.keys)

@@ -1,12 +1,13 @@
 """Builds from seeded random recipes. They take a moment, and reach code that no search picks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from random import Random
 from typing import TypeVar
 
 from lwcgen.codegen.compiler import Compiled, Compiler
-from lwcgen.codegen.recipe import Piece, Recipe
+from lwcgen.codegen.recipe import Piece, Recipe, UnsuitableError
 from lwcgen.codegen.target import AnyTarget
 from lwcgen.errors import NothingFitsError
 from lwcgen.explore.bounds import Bounds
@@ -16,19 +17,22 @@ from lwcgen.explore.space import (
     neighbours,
     other_leftovers,
     refinements,
+    roomy_registers,
     smaller_forms,
     with_tables_in_ram,
 )
-from lwcgen.explore.starting_points import attempts
+from lwcgen.explore.starting_points import attempts, with_frames
 from lwcgen.job import SCHEDULE
 from lwcgen.regalloc.code import TooFewRegistersError
 
 _Item = TypeVar("_Item")
 
 _EFFORT = 20
+_SPARE_REGISTERS = 4
 _MOST_FLASH = 6000
 """Larger code is slow to allocate, and shows nothing more."""
 _SHARE_OF_LATER_ATTEMPTS = 0.25
+_SHARE_WITH_FRAMES = 0.2
 
 
 def random_build(target: AnyTarget, random: Random, steps: int) -> Compiled:
@@ -42,7 +46,10 @@ def random_build(target: AnyTarget, random: Random, steps: int) -> Compiled:
         random.shuffle(searches)
     for compiler, starts in searches:
         sampler = _Sampler(compiler, random)
-        for start in filter(sampler.may_fit, sampler.shuffled(starts)):
+        groups = [sampler.shuffled(starts), sampler.shuffled(with_frames(compiler, starts))]
+        if random.random() < _SHARE_WITH_FRAMES:
+            groups.reverse()
+        for start in filter(sampler.may_fit, chain(*groups)):
             for recipe in reversed(sampler.walk(start, steps)):
                 if compiled := sampler.compiled(recipe):
                     return compiled
@@ -50,6 +57,12 @@ def random_build(target: AnyTarget, random: Random, steps: int) -> Compiled:
     if is_too_large:
         raise NothingFitsError(f"no sampled build of {job.cipher.name} fits {job.part.name}.")
     raise TooFewRegistersError("no recipe could be allocated")
+
+
+def _with_more_room(piece: Piece) -> Piece:
+    limits = piece.recipe.registers, piece.recipe.schedule_registers
+    rounds, schedule = (limit and limit - _SPARE_REGISTERS for limit in limits)
+    return Piece(piece.roles, replace(piece.recipe, registers=rounds, schedule_registers=schedule))
 
 
 class _Sampler:
@@ -82,9 +95,11 @@ class _Sampler:
         pieces = [Piece(self.job.directions, recipe), *self._schedules(recipe)]
         if sum(len(piece.roles) for piece in pieces) < len(self.compiler.all_roles):
             return None
+        # With nearly every register in use, so little effort seldom finds a colouring.
+        pieces = [_with_more_room(piece) for piece in pieces]
         try:
             compiled = self.compiler.compile(pieces, _EFFORT)
-        except TooFewRegistersError:
+        except (TooFewRegistersError, UnsuitableError):
             return None
         return compiled if self._fits(compiled.listing.flash, compiled.ram) else None
 
@@ -96,7 +111,9 @@ class _Sampler:
             grown = self.shuffled(schedule_growths(bounds.compiler, fills[0]))[0]
             # Some schedules have no plain loop that works, such as one of keys that take turns.
             others = (each for fill in fills for each in schedule_growths(bounds.compiler, fill))
-            for fill in chain([grown], fills, others):
+            most = roomy_registers(bounds.compiler)
+            with_frame = (replace(fill, schedule_registers=most) for fill in fills)
+            for fill in chain([grown], fills, others, with_frame):
                 if bounds.of(Piece((SCHEDULE,), fill)):
                     yield Piece((role,), fill)
                     break

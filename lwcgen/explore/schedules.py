@@ -8,7 +8,13 @@ from operator import or_
 
 from lwcgen.codegen.compiler import Compiler
 from lwcgen.codegen.recipe import Idioms, Recipe
-from lwcgen.explore.space import as_seen_by, has_long_rotations, resident_choices, roomy_state
+from lwcgen.explore.space import (
+    as_seen_by,
+    has_short_loops,
+    key_parts,
+    roomy_registers,
+    roomy_state,
+)
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.ir.trace import Trace
@@ -36,8 +42,8 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     # A round key that is being packed needs registers of its own.
     packed = kernel.layout.pack.outputs // 8 if kernel.is_derived and kernel.layout else 0
     is_wide = cipher.key.size + packed > roomy_state(compiler) and (packed > 0 or not words.window)
-    may_loop = has_long_rotations(compiler, words.steps(recipe, SCHEDULE).steps)
-    either = True, False
+    may_loop = has_short_loops(compiler, words.steps(recipe, SCHEDULE).steps)
+    either, most = (True, False), roomy_registers(compiler)
     for multiply, hold, compute, call in product(
         either if Kind.ROTATE in kinds else (False,),
         either,
@@ -45,13 +51,16 @@ def schedules(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         either if kernel.layout else (False,),
     ):
         idioms = Idioms(multiply, hold, compute_constants=compute, call_packing=call)
-        for resident, table, loops in product(
-            (None, *(resident_choices(compiler) if is_wide else [])),
+        frames = [(most, size) for size in (0, *key_parts(compiler))] if is_wide else []
+        for (registers, in_frame), table, loops in product(
+            [(None, 0), *frames],
             (False, True)[: 1 + words.schedule_may_look_up],
             (False, True)[: 1 + (may_loop and not multiply)],
         ):
-            varied = replace(recipe, idioms=replace(idioms, loop_rotations=loops))
-            yield replace(varied, schedule_resident_bytes=resident, schedule_tables=table)
+            varied = replace(recipe, idioms=replace(idioms, short_loops=loops))
+            yield replace(
+                varied, schedule_registers=registers, kept_in_frame=in_frame, schedule_tables=table
+            )
         for form in compiler.target.window_forms if words.window else ():
             yield replace(recipe, idioms=idioms, schedule_window=form)
 
@@ -67,7 +76,7 @@ def _computing_choices(schedule: Trace) -> tuple[bool, ...]:
 def schedule_growths(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
     # Where round keys take turns between layouts, an iteration of the loop updates the key twice.
     takes_turns = compiler.words.kernels[recipe.kernel].takes_turns
-    may_unroll = recipe.schedule_resident_bytes is None and not recipe.idioms.loop_rotations
+    may_unroll = recipe.schedule_registers is None and not recipe.idioms.short_loops
     for structure in (*_STRUCTURES, *([Structure(call_rounds="repeated")] if takes_turns else [])):
         if structure.unroll == 1 or may_unroll:
             yield replace(recipe, schedule_structure=structure)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from lwcgen.codegen.compiler import Compiler
 from lwcgen.codegen.programs import carried_buffers
-from lwcgen.codegen.recipe import Idioms, Recipe
+from lwcgen.codegen.recipe import Idioms, Piece, Recipe
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import FULLY, Structure
 from lwcgen.ir.steps import Step
@@ -31,9 +31,20 @@ def roomy_state(compiler: Compiler) -> int:
     return compiler.target.datapath.most_state_bytes * 5 // 4
 
 
-def resident_choices(compiler: Compiler) -> list[int]:
-    """How many bytes of state may stay in registers, the fewest first."""
-    return [compiler.target.datapath.most_state_bytes * n // 4 for n in (0, 2, 3, 4)]
+def framed(compiler: Compiler, piece: Piece) -> Piece | None:
+    """With a frame, or if it has one with fewer registers. None if that has gone far enough."""
+    roles, recipe = piece
+    name = "schedule_registers" if roles[-1].startswith(SCHEDULE) else "registers"
+    most, now = roomy_registers(compiler), getattr(recipe, name)
+    fewer = most if now is None else now - max((most - now) // 2, 1)
+    change: dict[str, Any] = {name: fewer}
+    return Piece(roles, replace(recipe, **change)) if 3 * fewer > most else None
+
+
+def key_parts(compiler: Compiler) -> list[int]:
+    """How much of a key may be worth keeping in the frame: all, or all but what registers suit."""
+    size, few = compiler.job.cipher.key.size, compiler.target.datapath.most_state_bytes // 2
+    return [size, size - few] if size > 2 * few else [size]
 
 
 def spill_choices(compiler: Compiler) -> tuple[int, ...]:
@@ -69,7 +80,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         resident_constants=(True, False),
         skip_constants=(True, False) if Kind.CONST in used else (),
         call_packing=(True, False) if Kind.PACK in used else (),
-        loop_rotations=(True, False) if has_long_rotations(compiler, steps) else (),
+        short_loops=(True, False) if has_short_loops(compiler, steps) else (),
     )
     yield from _vary(
         recipe,
@@ -79,7 +90,7 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
         constants_in_keys=(True, False) if words.can_unfold_keys and not job.keys_on_stack else (),
         rotates_early=(False, True) if Kind.ADD in used and "multiply" in target.idioms else (),
         chain_in_registers=(False, True) if has_chain else (),
-        spilled=spill_choices(compiler) if is_crowded else (0,),
+        spilled=spill_choices(compiler) if is_crowded and not recipe.registers else (),
     )
     if has_chain:
         yield replace(
@@ -90,11 +101,15 @@ def neighbours(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
 def growths(recipe: Recipe, flash: int) -> Iterator[Recipe]:
     """The larger a recipe is already, the less it gains, so the fewer unrollings are tried."""
     worthwhile = [u for u in _UNROLLINGS if u <= 4 or u == 8 or u * flash <= _FINE_UNROLLING_BYTES]
+    if recipe.registers:  # Spilling is slow, and its loops are long already.
+        worthwhile = [
+            u for u in _UNROLLINGS if 0 < u * flash <= _FINE_UNROLLING_BYTES * 2 and u <= 4
+        ]
     return _vary(recipe, structure=list(_vary(recipe.structure, unroll=worthwhile)))
 
 
 def other_leftovers(recipe: Recipe) -> Iterator[Recipe]:
-    leftovers = _vary(recipe.structure, leftover=("jump-in", "before", "after"))
+    leftovers = _vary(recipe.structure, leftover=("jump-in", "before", "after", "skip"))
     return _vary(recipe, structure=list(leftovers))
 
 
@@ -110,6 +125,8 @@ def smaller_forms(compiler: Compiler, smallest: Sequence[Recipe]) -> Iterator[Re
     """These only spend cycles to save flash, so they are tried on the first few alone."""
     job = compiler.job
     for recipe in smallest[:_RECIPES_TO_SHRINK]:
+        if job.mode.lengths == "bytes" and compiler.words.lanes(recipe.kernel, "encrypt") == 1:
+            yield replace(recipe, idioms=replace(recipe.idioms, byte_loops=True))
         if len(job.directions) > 1:
             yield replace(recipe, idioms=replace(recipe.idioms, call_transfers=True))
         is_plain = recipe.key_reading != "inline" and not recipe.mirrored
@@ -118,7 +135,12 @@ def smaller_forms(compiler: Compiler, smallest: Sequence[Recipe]) -> Iterator[Re
             and (job.mode.lengths, job.abi) == ("one block", "c")
             and job.cipher.block.size > 8
         ):
-            yield replace(recipe, resident_bytes=0, spilled=0)
+            file = compiler.target.registers
+            unsaved = len(file.order) - len(file.saved)
+            in_place = replace(recipe, frame_in_block=True, spilled=0)
+            yield replace(in_place, registers=unsaved)
+            size = job.cipher.block.size
+            yield replace(in_place, registers=unsaved + size // 2, kept_in_frame=size)
 
 
 def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Recipe]:
@@ -133,8 +155,12 @@ def as_seen_by(recipe: Recipe, role: str) -> Recipe:
     """The recipe less the choices that cannot change one role's code."""
     if role == SCHEDULE:
         plain = replace(recipe, structure=Structure(), rotates_early=False)
-        plain = replace(plain, key_reading="stepping", resident_bytes=None)
+        plain = replace(plain, key_reading="stepping", registers=None, frame_in_block=False)
+        if recipe.registers:
+            plain = replace(plain, kept_in_frame=0)
         return replace(plain, chain_in_registers=False, spilled=0)
+    if recipe.key_reading != "inline" and not recipe.frame_in_block:
+        recipe = replace(recipe, kept_in_frame=0)
     chained = recipe.chain_in_registers and role == "decrypt"
     return replace(recipe, schedule_structure=Structure(), chain_in_registers=chained)
 
@@ -144,10 +170,9 @@ def holds_key(compiler: Compiler, recipe: Recipe) -> bool:
     return recipe.key_reading == "inline" and compiler.words.key_is_store
 
 
-def has_long_rotations(compiler: Compiler, steps: Sequence[Step]) -> bool:
+def has_short_loops(compiler: Compiler, steps: Sequence[Step]) -> bool:
     return any(
-        op.kind is Kind.ROTATE
-        and compiler.target.loops_rotation(shape.bits[op.args[0]], op.attribute)
+        op.args and compiler.target.suits_a_loop(op, shape.bits[op.args[0]])
         for shape in {step.shape for step in steps}
         for op in shape.ops
     )

@@ -1,6 +1,6 @@
 """The recipes that a search starts from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -10,9 +10,8 @@ from lwcgen.explore.space import (
     LAYERS,
     callable_steps,
     holds_key,
-    resident_choices,
+    key_parts,
     roomy_registers,
-    roomy_state,
     spill_choices,
 )
 from lwcgen.ir.operations import Kind
@@ -24,7 +23,6 @@ def attempts(compiler: Compiler) -> Iterator[tuple[Compiler, list[Recipe]]]:
     """Where to search. Each is only for a job whose part holds no build from those before it."""
     yield compiler, list(starting_points(compiler))
     if last_resort := compiler.last_resort:
-        yield compiler, list(_cramped_starting_points(compiler))
         starts = list(starting_points(last_resort))
         if last_resort.words.can_unfold_keys:  # Keys on the fly are for saving RAM.
             yield last_resort, [replace(start, constants_in_keys=False) for start in starts]
@@ -75,41 +73,39 @@ def starting_points(compiler: Compiler) -> Iterator[Recipe]:
                 yield from _with_and_without_room(compiler, sharing)
 
 
-def _cramped_starting_points(compiler: Compiler) -> Iterator[Recipe]:
-    """For keys on the fly that leave no other recipe enough registers."""
-    idioms = Idioms(
-        multiply=False, resident_constants=False, resident_limits=False, late_loads=True
-    )
-    kernels = [name for name, kernel in compiler.words.kernels.items() if kernel.blocks == 1]
-    structures = Structure(), Structure(inner_unroll=FULLY), Structure(leftover="after")
-    if "inline" in compiler.words.key_readings:
-        for name, structure, resident in product(
-            kernels, structures, resident_choices(compiler)[:2]
-        ):
-            inline = Recipe(
-                name,
-                key_reading="inline",
-                resident_bytes=resident,
-                spilled=spill_choices(compiler)[-1],
-            )
-            yield replace(inline, structure=structure, idioms=idioms)
-
-
 def _with_and_without_room(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
-    sparing = replace(recipe.idioms, resident_constants=False, multiply=False)
-    structure = recipe.structure
-    if holds_key(compiler, recipe) and structure != Structure():
+    if holds_key(compiler, recipe) and recipe.structure != Structure():
         return
-    for resident in _resident_bytes(compiler, recipe):
-        yield replace(recipe, resident_bytes=resident)
-        yield (
-            tight := replace(
-                recipe, resident_bytes=resident, spilled=spill_choices(compiler)[-1], idioms=sparing
-            )
-        )
-        if resident is None and recipe.key_reading == "inline":
-            flat = replace(structure, inner_unroll=FULLY)
-            yield replace(tight, structure=flat, idioms=replace(sparing, resident_limits=False))
+    is_inline = recipe.key_reading == "inline"
+    if is_inline and compiler.words.kernels[recipe.kernel].blocks > 1:
+        return
+    sparing = replace(recipe.idioms, resident_constants=False, multiply=False)
+    yield recipe
+    yield (tight := replace(recipe, spilled=spill_choices(compiler)[-1], idioms=sparing))
+    if is_inline:
+        flat = replace(recipe.structure, inner_unroll=FULLY)
+        yield replace(tight, structure=flat, idioms=replace(sparing, resident_limits=False))
+
+
+def with_frames(compiler: Compiler, starts: Sequence[Recipe]) -> Iterator[Recipe]:
+    """For starting points that need too many registers."""
+    job = compiler.job
+    for recipe in starts:
+        if (
+            compiler.words.kernels[recipe.kernel].blocks == 1
+            and not recipe.spilled
+            and recipe.structure.unroll == 1
+        ):
+            recipe = replace(recipe, registers=roomy_registers(compiler))
+            if recipe.structure.call_steps:  # It is for saving flash, and the walk is slow here.
+                small = Idioms(multiply=False, resident_constants=False, short_loops=True)
+                joined = replace(recipe.structure, joins_calls=True)
+                recipe = replace(recipe, structure=joined, idioms=small)
+            yield recipe
+            if job.mode.lengths == "one block" and recipe.key_reading != "inline":
+                yield replace(recipe, frame_in_block=True)
+            elif job.mode.lengths == "one block":
+                yield from (replace(recipe, kept_in_frame=size) for size in key_parts(compiler))
 
 
 def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:
@@ -119,19 +115,3 @@ def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:
         for _, steps in (compiler.words.steps(recipe, role) for role in compiler.job.directions)
     )
     return replace(recipe, structure=Structure(call_steps=frozenset(encrypt & decrypt)))
-
-
-def _resident_bytes(compiler: Compiler, recipe: Recipe) -> tuple[int | None, ...]:
-    """How much of the rounds' state to keep in registers. None is all of it."""
-    cipher, words = compiler.job.cipher, compiler.words
-    size = cipher.block.size + cipher.key.size
-    if recipe.key_reading != "inline":
-        return (None,)
-    if words.kernels[recipe.kernel].blocks > 1:
-        return ()
-    # A key that never changes is better read where it lies than copied to a frame.
-    needs_frame = size > roomy_state(compiler) and not words.key_is_store
-    return (
-        *([None] if size < roomy_registers(compiler) else []),
-        *(resident_choices(compiler)[1:] if needs_frame else []),
-    )

@@ -1,7 +1,8 @@
 """Finds the recipes worth a closer look, by walking along the front of their bounds."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from lwcgen.codegen.recipe import Piece, Recipe
 from lwcgen.explore.bounds import Bounds
@@ -16,6 +17,7 @@ from lwcgen.explore.space import (
     smaller_forms,
     with_tables_in_ram,
 )
+from lwcgen.explore.starting_points import with_frames
 from lwcgen.job import SCHEDULE
 
 # Limits count work, not seconds, so that a build repeats exactly.
@@ -25,7 +27,7 @@ _SCHEDULES_TO_UNROLL = 2
 """Of the smallest, and of the fastest."""
 
 
-def promising_recipes(bounds: Bounds, starts: Iterable[Recipe]) -> list[Recipe]:
+def promising_recipes(bounds: Bounds, starts: Sequence[Recipe]) -> list[Recipe]:
     """Those on the front of their kernel, and their neighbours. No budget has a say in this."""
     compiler = bounds.compiler
     seen: dict[Recipe, bool] = {}
@@ -50,6 +52,14 @@ def promising_recipes(bounds: Bounds, starts: Iterable[Recipe]) -> list[Recipe]:
             front[recipe] = own
 
     for recipe in starts:
+        look_at(recipe)
+    # A kind of recipe gets frames if its loops leave no register to spare without one.
+    roomy = {
+        _kind(r)
+        for r, own in front.items()
+        if own[-1] < len(compiler.target.registers.order) and r.structure.unroll
+    }
+    for recipe in with_frames(compiler, [start for start in starts if _kind(start) not in roomy]):
         look_at(recipe)
     # A kernel in RAM has so few recipes that they are all starting points.
     expanded = {recipe for recipe in front if compiler.words.kernels[recipe.kernel].in_memory}
@@ -83,6 +93,10 @@ def promising_recipes(bounds: Bounds, starts: Iterable[Recipe]) -> list[Recipe]:
 def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:
     """For the key store of `recipe`. Only those on the front are tried in other structures."""
     recipes, figures = list(schedules(bounds.compiler, recipe)), dict[Recipe, tuple[int, ...]]()
+    if not any(bounds.of(Piece((SCHEDULE,), each)) for each in recipes):
+        recipes = [
+            replace(each, schedule_registers=roomy_registers(bounds.compiler)) for each in recipes
+        ]
     for each in recipes:
         if each.schedule_window is None and (bound := bounds.of(Piece((SCHEDULE,), each))):
             cost, crowding = bound.cost, max(bound.registers, roomy_registers(bounds.compiler))

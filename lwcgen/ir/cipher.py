@@ -59,6 +59,20 @@ Schedule = Callable[[Builder, Words, RoundKeys], object]
 Rounds = Callable[[Builder, Words, RoundKeys], Words]
 
 
+def no_schedule(_b: Builder, _key: Words, _keys: RoundKeys) -> None:
+    """That of a permutation."""
+
+
+@dataclass(frozen=True)
+class Keyless:
+    """A permutation's function, as the rounds of a cipher."""
+
+    func: Callable[[Builder, Words], Any]
+
+    def __call__(self, b: Builder, state: Words, _keys: RoundKeys) -> Any:
+        return self.func(b, state)
+
+
 @dataclass(frozen=True)
 class Format:
     """Bytes in memory, read as equal words."""
@@ -107,6 +121,14 @@ class Format:
         return [list(range(i, i + step))[::order] for i in range(0, self.words * step, step)]
 
 
+class _NoWords(Format):
+    def __post_init__(self) -> None:
+        """Only lwcgen may make one."""
+
+
+NO_KEY = _NoWords(0, 8, "little")
+
+
 class KnownAnswer(NamedTuple):
     key: bytes
     plaintext: bytes
@@ -134,13 +156,24 @@ class Cipher:
     known_answers: tuple[KnownAnswer, ...] = ()
     """Those given with the model. `ciphers.known_answers` has the built-in ones too."""
 
+    @property
+    def is_permutation(self) -> bool:
+        """Then it has no key, and `encrypt` is all that it does."""
+        return not self.key.size
+
     def require_decryption(self) -> Rounds:
+        if self.is_permutation:
+            raise InputError(f"{self.name} is a permutation, and only goes forward.")
         if self.decrypt is None:
             raise InputError(
                 f"{self.name} has no decrypt function, and lwcgen cannot derive one. Write it, "
                 "or use --direction encrypt or --mode ctr."
             )
         return self.decrypt
+
+
+class UsersCipher(Cipher):
+    """Its model is spelled as its designer likes, with no thought of the compiler."""
 
 
 def require_name(name: str) -> None:

@@ -1,15 +1,16 @@
 """Marks the steps and loops of a model that is plain Python. Marks never change a result."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from lwcgen.errors import InputError
+from lwcgen.ir.loops import Stage, States, find_loops
 from lwcgen.ir.operations import MARKS, Kind
-from lwcgen.ir.plan import longest_repetition
 from lwcgen.ir.reorder import in_order_of_need, most_live_bytes
-from lwcgen.ir.steps import Cut, Shape, cut_into_steps, cuts_of
+from lwcgen.ir.steps import Cut, cuts_of
 from lwcgen.ir.trace import Op, Trace
 
 MAX_STEPS = 4000
@@ -119,104 +120,44 @@ def with_loops(trace: Trace) -> Trace:
     if sum(a.kind in MARKS and b.kind not in MARKS for a, b in pairwise(trace.ops)) > MAX_STEPS:
         raise InputError(f"the model runs more than {MAX_STEPS:,} steps, the limit.")
     if trace.ops and not any(op.kind in MARKS - {Kind.STEP} for op in trace.ops):
-        loops = _Loops(trace)
-        loops.find(0, len(loops.cuts))
+        cuts = cuts_of(trace) if any(op.kind not in MARKS for op in trace.ops) else []
+        marks = defaultdict[int, list[Op]](list)
+        for borders, exits in find_loops([_stage(trace, cut) for cut in cuts], trace.outputs):
+            *_, last_but_one, last = borders
+            rest = cuts[last_but_one + 1 :]
+            if not (trace.outputs or any(map(_stores, rest)) or _updates(cuts[min(borders)])):
+                del borders[last]  # The last iteration's update is of no use to the key schedule.
+            for border, mark in loop_marks(borders, exits):
+                marks[border].append(Op(mark, (borders | exits)[border], ()))
         ops: list[Op] = []
-        for number, cut in enumerate(loops.cuts):
-            ops += *loops.marks.get(number, ()), Op(Kind.STEP, (), (), cut.name), *cut.ops
-        trace = replace(trace, ops=(*ops, *loops.marks.get(len(loops.cuts), ())))
+        for number, cut in enumerate(cuts):
+            ops += *marks[number], Op(Kind.STEP, (), (), cut.name), *cut.ops
+        trace = replace(trace, ops=(*ops, *marks[len(cuts)]))
     trace = trace.pruned()
     following = [*(op.kind for op in trace.ops[1:]), Kind.STEP]
     pairs = zip(trace.ops, following, strict=False)
     return replace(trace, ops=tuple(op for op, kind in pairs if not op.kind is kind is Kind.STEP))
 
 
-class _Loops:
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
-        self.cuts = cuts_of(trace) if any(op.kind not in MARKS for op in trace.ops) else []
-        self.marks: dict[int, list[Op]] = {}
-        """By the step that they precede."""
-        numbers: dict[Shape, int] = {}
-        steps = cut_into_steps(trace).steps if self.cuts else ()
-        self._shapes = tuple(numbers.setdefault(step.shape, len(numbers)) for step in steps)
-        self._outlines = list(map(self._outline, self.cuts))
-        self._ops = [op for cut in self.cuts for op in cut.ops]
-        self._starts = list(accumulate((len(cut.ops) for cut in self.cuts), initial=0))
-        self._made_at = {v: n for n, op in enumerate(self._ops) for v in op.results}
+def loop_marks(borders: States, exits: States) -> list[tuple[int, Kind]]:
+    """Each with the step that it precedes."""
+    kinds = [Kind.ENTER, *[Kind.AGAIN] * (len(borders) - 2), Kind.LEAVE]
+    marks = [*zip(borders, kinds, strict=True), *((border, Kind.AGAIN) for border in exits)]
+    return marks if len(borders) > 2 else []
 
-    def find(self, low: int, high: int) -> None:
-        """Among the steps from `low` up to `high`."""
-        if not (repetition := longest_repetition(self._shapes[low:high])):
-            return
-        start, end, period = low + repetition.start, low + repetition.end, repetition.period
-        middle, outlines = (start + end) // 2, self._outlines
-        while start > low and outlines[start - 1] == outlines[start - 1 + period]:
-            start -= 1
-        while end < high and outlines[end] == outlines[end - period]:
-            end += 1
-        borders = range(start, end + 1, period)
-        rest = self.cuts[borders[-2] + 1 :]
-        if not (self.trace.outputs or any(map(_stores, rest)) or _updates(self.cuts[start])):
-            borders = borders[:-1]  # The last iteration's update is of no use to the key schedule.
-        self.find(low, start)
-        if len(borders) > 2:
-            states = self._states(borders, middle, start)
-            states.sort(key=lambda values: values[0] or 0)
-            kinds = [Kind.ENTER, *[Kind.AGAIN] * (len(borders) - 2), Kind.LEAVE]
-            self._mark(borders, kinds, states)
-            outputs = self.trace.outputs
-            if outputs and end == len(self.cuts) and end not in borders:
-                # The loop ends in mid-iteration, so every iteration holds its words in that order
-                # there.
-                exits = range(start + (end - start) % period, end + 1, period)
-                states = self._states(exits, middle, start)
-                states.sort(key=lambda values: (*outputs, values[-1]).index(values[-1]))
-                self._mark(exits, [Kind.AGAIN] * len(exits), states)
-        self.find(end, high)
 
-    def _states(self, borders: range, middle: int, start: int) -> list[list[int | None]]:
-        """For each word of the state, its value at each border.
-
-        It is known by where in an iteration it is made, or else by where it is next used.
-        """
-        ops, made_at = self._ops, self._made_at
-        typical = max((border for border in borders[:-1] if border <= middle), default=borders[0])
-        first, last, here = (self._starts[step] for step in (start, borders[-1], typical))
-        next_use: dict[int, tuple[int, int]] = {}
-        for position in range(here, last):
-            for number, value in enumerate(ops[position].args):
-                next_use.setdefault(value, (position, number))
-
-        def counterpart(value: int, border: int) -> int | None:
-            shift, made = self._starts[border] - here, made_at[value]
-            if made + shift >= first:
-                return ops[made + shift].results[ops[made].results.index(value)]
-            position, number = next_use.get(value, (last - shift, 0))
-            used = ops[position + shift].args[number] if position + shift < last else None
-            is_made = used is not None and made_at.get(used, -1) < here + shift
-            return used if is_made else None
-
-        state = [value for value in self.cuts[typical].inputs if made_at.get(value, -1) >= first]
-        return [[counterpart(value, border) for border in borders] for value in state]
-
-    def _mark(self, borders: range, kinds: list[Kind], states: list[list[int | None]]) -> None:
-        for iteration, (border, kind) in enumerate(zip(borders, kinds, strict=True)):
-            words = (values[iteration] for values in states)
-            mark = Op(kind, tuple(word for word in words if word is not None), ())
-            self.marks.setdefault(border, []).append(mark)
-
-    def _outline(self, cut: Cut) -> object:
-        """What a step does, whichever words it does it to."""
-        return [
-            (
-                op.kind,
-                len(op.args),
-                [self.trace.bits[value] for value in op.results],
-                None if op.kind in (*_LOADS, Kind.STORE_KEY) else op.attribute,
-            )
-            for op in cut.ops
-        ]
+def _stage(trace: Trace, cut: Cut) -> Stage:
+    outline = tuple(
+        (
+            op.kind,
+            len(op.args),
+            tuple(trace.bits[value] for value in op.results),
+            None if op.kind in (*_LOADS, Kind.STORE_KEY) else op.attribute,
+        )
+        for op in cut.ops
+    )
+    reads = tuple(value for op in cut.ops for value in op.args)
+    return Stage(outline, reads, tuple(value for op in cut.ops for value in op.results))
 
 
 def _updates(cut: Cut) -> bool:

@@ -21,6 +21,7 @@ class Kind(Enum):
     SHIFT = auto()  # the distance, leftwards; negative goes right
     SPLIT = auto()  # into equal parts, the least significant first
     JOIN = auto()
+    PICK = auto()  # bytes of the first argument, from where the second, a constant, says
     LINEAR = auto()  # a Linear
     PACK = auto()  # a Linear that moves bits into or out of a kernel's layout
     CELLS = auto()  # a Substitution, for each run of adjacent bits
@@ -80,6 +81,8 @@ def compute(
             return tuple(args[0] >> low & ones for low in range(0, arg_bits, bits))
         case Kind.JOIN:
             return (sum(part << i * arg_bits for i, part in enumerate(args)),)
+        case Kind.PICK:
+            return (args[0] >> 8 * args[1] & ones,)
         case Kind.LINEAR | Kind.PACK | Kind.CLOCK:
             return (attribute(*args),)
         case Kind.CELLS:

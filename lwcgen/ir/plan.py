@@ -20,8 +20,9 @@ class Structure:
     unroll: int = 1
     """Iterations of an outermost loop that one pass through its code makes, or FULLY."""
     inner_unroll: int = 1
-    leftover: Literal["after", "before", "jump-in"] = "jump-in"
-    """Where the steps go that do not fill an iteration."""
+    leftover: Literal["after", "before", "jump-in", "skip"] = "jump-in"
+    """Where the steps go that do not fill an iteration. The last jumps in too, and has a first or
+    last round that lacks a step skip it."""
     call_rounds: Literal["none", "repeated", "all", "between-constants", "with-operands"] = "none"
     """Which stretches between key additions become subroutines. The last two choices cut them at
     constants too. With the last, the caller loads keys and constants and passes them in."""
@@ -187,7 +188,7 @@ class _Planner:
 
         size = period * unroll or len(tokens)
         iterations, left = divmod(len(tokens), size)
-        if left and iterations and self.structure.leftover == "jump-in":
+        if left and iterations and self.structure.leftover in ("jump-in", "skip"):
             return [Loop(iterations + 1, straight(tokens[:left]), straight(tokens[left:size]))]
         if iterations < 2:
             return straight(tokens)
@@ -199,24 +200,31 @@ class _Planner:
         ]
 
 
-class _Repetition(NamedTuple):
+class Repetition(NamedTuple):
     start: int
     end: int
     period: int
 
 
 @lru_cache(maxsize=1024)
-def longest_repetition(tokens: _Tokens) -> _Repetition | None:
+def longest_repetition(tokens: _Tokens) -> Repetition | None:
     """The stretch of at least two whole periods that a loop would shorten most."""
     best, most_saved = None, 0
     for period in range(1, len(tokens) // 2 + 1):
         if len(tokens) - period <= most_saved:
             break
-        matched = 0
-        for i in range(period, len(tokens)):
-            matched = matched + 1 if tokens[i] == tokens[i - period] else 0
-            if matched >= period and matched > most_saved:
-                best, most_saved = _Repetition(i + 1 - matched - period, i + 1, period), matched
+        # A stretch that saves more cannot lie between two of these places.
+        end, stride = 0, max(period, most_saved)
+        for place in range(period, len(tokens), stride):
+            if place < end or tokens[place] != tokens[place - period]:
+                continue
+            start = end = place
+            while start > period and tokens[start - 1] == tokens[start - 1 - period]:
+                start -= 1
+            while end < len(tokens) and tokens[end] == tokens[end - period]:
+                end += 1
+            if end - start >= period and end - start > most_saved:
+                best, most_saved = Repetition(start - period, end, period), end - start
     return best
 
 

@@ -39,6 +39,8 @@ class Step:
     shape: Shape
     constants: tuple[int, ...]
     keys: tuple[int, ...]
+    is_skipped: bool = False
+    """It is only there so that a round without it matches the others. It leaves the state be."""
 
 
 class Steps(NamedTuple):

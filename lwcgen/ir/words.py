@@ -14,7 +14,7 @@ from lwcgen.ir.sbox import SBox
 from lwcgen.support.arguments import integer
 from lwcgen.support.wording import counted
 
-MAX_WORD_BITS = 512
+MAX_WORD_BITS = 1600
 
 Words = tuple["Word", ...]
 

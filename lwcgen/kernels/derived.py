@@ -24,6 +24,7 @@ from lwcgen.kernels.kernel import (
     Kernel,
 )
 from lwcgen.kernels.layout import Layout, conjugate
+from lwcgen.kernels.linear_tables import dense_maps
 from lwcgen.kernels.slicing import MAPS, as_linear, fuse_linear_steps
 
 _ON_WHOLE_WORDS = {Kind.XOR, Kind.AND, Kind.OR, Kind.KEY, Kind.CONST, Kind.CELLS, *MAPS, *MARKS}
@@ -48,15 +49,24 @@ def derived_kernels(traces: Traces, datapath: Datapath, two_blocks: bool) -> tup
     """`two_blocks` says whether the job ever has two to run side by side."""
     rounds = traces.encrypt
     widths = {op.attribute.sbox.inputs for op in rounds.ops if op.kind is Kind.CELLS}
+    dense = dense_maps(rounds, datapath.linear_cost) | dense_maps(
+        traces.decrypt, datapath.linear_cost
+    )
+    summary = "the model's own bytes, with tables for its linear layers too"
+    by_maps = (
+        [replace(MODEL_BY_TABLE, name="linear-tables", summary=summary, maps_by_table=dense)]
+        if dense
+        else []
+    )
     if not widths:
-        return MODEL, MODEL_TWICE
+        return MODEL, MODEL_TWICE, *by_maps
     by_table = [MODEL_BY_TABLE] if any(8 % width == 0 for width in widths) else []
     if 8 in widths:
-        return tuple(by_table)
+        return *by_table, *by_maps
     (cell_bits, *others), word_bits = widths, rounds.bits[rounds.inputs[0]]
     forms = [_maps_of(rounds, False), _maps_of(fuse_linear_steps(rounds), True)]
     if others or not _has_words_alike(traces, word_bits) or len(forms[0].counts) > _MOST_MAPS:
-        return *by_table, MODEL_TRANSPOSING
+        return *by_table, *by_maps, MODEL_TRANSPOSING
     layers = sum(op.kind is Kind.CELLS for op in rounds.ops)
     counts = (1, 2) if 2 * word_bits * len(rounds.inputs) <= 8 * datapath.most_state_bytes else (1,)
     kernels: list[Kernel] = []

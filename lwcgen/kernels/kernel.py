@@ -10,6 +10,9 @@ from lwcgen.kernels.layout import Layout
 Spread = Literal["nothing", "constants", "keys"]
 """Spread keys go with spread constants."""
 
+LinearCost = Callable[[Linear, bool], float]
+"""The instructions that a map should take, given whether its limbs must stay in order."""
+
 
 class Datapath(NamedTuple):
     """What the choice of a layout needs to know of a processor."""
@@ -17,8 +20,7 @@ class Datapath(NamedTuple):
     register_bits: int
     most_state_bytes: int
     """More leaves too few registers to work in."""
-    linear_cost: Callable[[Linear, bool], float]
-    """The instructions that a map should take, and whether its limbs must stay in order."""
+    linear_cost: LinearCost
     cycles_per_limb: int
     """For a round's S-box and key."""
 
@@ -42,6 +44,7 @@ class Kernel:
     grouping: Grouping | None = None
     has_tables: bool = False
     """With no layout: the model substitutes whole bytes."""
+    maps_by_table: frozenset[Linear] = frozenset()
     in_memory: bool = False
     """Eight blocks lie in RAM, a bit of each to a byte. See `slice_sweeps.py`."""
     keys: Literal["any", "stored", "on-the-fly"] = "any"

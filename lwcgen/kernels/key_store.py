@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, permutations, product
 from random import Random
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from lwcgen.kernels.layout import Layout
 from lwcgen.kernels.slicing import pack
 
 # Bytes that agree under this many random keys count as equal. Verification has the last word.
-_SAMPLE_KEYS = 8
+_SAMPLE_KEYS, _SAMPLE_KEYS_FOR_ONE_LIMB = 8, 64
 
 
 class Place(NamedTuple):
@@ -95,6 +95,8 @@ class KeyStore:
 
     @property
     def size(self) -> int:
+        if not self.order:
+            return 0
         return self.addresses[self.order[-1]] + self.limb_bytes * len(self.places[self.order[-1]])
 
     def contents(self, round_keys: KeyValues) -> bytes:
@@ -128,6 +130,17 @@ def plain_store(keyed: Keyed, masks: KeyMasks, layout: Layout | None, limb_bytes
     )
 
 
+@lru_cache(maxsize=2 * _SAMPLE_KEYS_FOR_ONE_LIMB)
+def _sample(cipher: Cipher, number: int) -> KeyValues:
+    return Reference(cipher, Random(number).randbytes(cipher.key.size)).round_keys
+
+
+def are_equal(cipher: Cipher, limbs: Sequence[StoredLimb]) -> bool:
+    """Whatever the key."""
+    samples = (_sample(cipher, n) for n in range(_SAMPLE_KEYS_FOR_ONE_LIMB))
+    return all(limb.value(keys) == limbs[0].value(keys) for keys in samples for limb in limbs[1:])
+
+
 def shared_bytes(cipher: Cipher, store: KeyStore) -> list[dict[Place, Place]]:
     """Ways to overlap. Each says, of bytes that every round key inherits, where they came from.
 
@@ -135,11 +148,10 @@ def shared_bytes(cipher: Cipher, store: KeyStore) -> list[dict[Place, Place]]:
     """
     if len(set(store.places)) > 1 or len(store.places) < 3:
         return []
-    random = Random(0)
-    samples = [Reference(cipher, random.randbytes(cipher.key.size)) for _ in range(_SAMPLE_KEYS)]
+    samples = [_sample(cipher, n) for n in range(_SAMPLE_KEYS)]
     history = {
         place: [
-            [store.limb(key, place).value(sample.round_keys) for sample in samples]
+            [store.limb(key, place).value(sample) for sample in samples]
             for key in range(len(store.places))
         ]
         for place in store.places[0]

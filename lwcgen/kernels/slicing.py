@@ -1,15 +1,17 @@
 """Rewrites a one-block trace into a kernel's form: bit planes, or blocks side by side."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import MARKS, Kind, compute
-from lwcgen.ir.trace import Op, Trace, Tracer
+from lwcgen.ir.trace import Op, Trace, Tracer, rewritten
 from lwcgen.ir.words import Word, Words
 from lwcgen.kernels.kernel import Kernel
 from lwcgen.kernels.layout import Layout, conjugate
+from lwcgen.kernels.linear_tables import with_linear_tables
 from lwcgen.kernels.transposing import fills_bytes, with_cell_circuits
 
 MAPS = (Kind.LINEAR, Kind.ROTATE, Kind.SHIFT)
@@ -25,6 +27,7 @@ def apply_kernel(trace: Trace, kernel: Kernel, blocks: int) -> Trace:
         together = min(blocks, kernel.layout.blocks)
         trace, blocks = _in_planes(trace, kernel.layout, together), blocks // together
     else:
+        trace = with_linear_tables(trace, kernel.maps_by_table) if kernel.maps_by_table else trace
         trace = with_cell_circuits(trace, lambda sbox: kernel.has_tables and fills_bytes(sbox))
     return _side_by_side(trace, blocks) if blocks > 1 else trace
 
@@ -36,12 +39,14 @@ def pack(tracer: Tracer, linear: Linear, words: Sequence[Word]) -> Word:
 def _in_planes(trace: Trace, first: Layout, blocks: int) -> Trace:
     """`blocks` is the layout's number, or 1."""
     is_full = blocks == first.blocks
+    trace, before, after_all = _without_outer_maps(trace)
     layouts = _layouts_by_position(trace, first)
     layout = layouts[0]
     tracer = Tracer()
     inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
     tracer.step(f"Pack the state into {layout.noun}")
     into = layout.pack if is_full else layout.pack_first
+    into = into @ _for_each_block(before, blocks) if before else into
     packed = [pack(tracer, into, words) for words in zip(*inputs, strict=True)]
     new = dict(zip(trace.inputs, packed, strict=True))
     state = trace.inputs[0]
@@ -55,8 +60,36 @@ def _in_planes(trace: Trace, first: Layout, blocks: int) -> Trace:
         state = op.results[0] if op.args and op.results else state
     tracer.step(f"Unpack the {layout.noun}")
     out_of = layout.pack.inverse if is_full else layout.unpack_first
+    out_of = _for_each_block(after_all, blocks) @ out_of if after_all else out_of
     words = [pack(tracer, out_of, [new[value]]).split(layout.word_bits) for value in trace.outputs]
     return tracer.finish([word[block] for block in range(blocks) for word in words])
+
+
+def _without_outer_maps(trace: Trace) -> tuple[Trace, Linear | None, Linear | None]:
+    """Also the permutations that it had at its start and its end, which packing can take over."""
+    steps = [op for op in trace.ops if op.kind not in MARKS]
+    uses = Counter(op.attribute for op in steps if op.kind is Kind.LINEAR)
+    first, last = (
+        op
+        if op.kind is Kind.LINEAR and uses[op.attribute] == 1 and _is_permutation(op.attribute)
+        else None
+        for op in (steps[0], steps[-1])
+    )
+    if len(trace.inputs) > 1 or not (first or last) or trace.use_counts[trace.inputs[0]] > 1:
+        return trace, None, None
+    bare = rewritten(trace, lambda _, op, args: args if op is first or op is last else None)
+    return bare, first and first.attribute, last and last.attribute
+
+
+def _is_permutation(linear: Linear) -> bool:
+    return sorted(linear.columns) == [1 << bit for bit in range(linear.outputs)]
+
+
+def _for_each_block(linear: Linear, blocks: int) -> Linear:
+    shifts = range(0, blocks * linear.inputs, linear.inputs)
+    return Linear(
+        tuple(c << shift for shift in shifts for c in linear.columns), blocks * linear.outputs
+    )
 
 
 def _layouts_by_position(trace: Trace, first: Layout) -> list[Layout]:
@@ -140,8 +173,12 @@ def fuse_indexes(trace: Trace) -> Trace:
         if op.kind in MARKS - {Kind.STEP} and len(op.args) == 1:
             continue
         ops.append(op)
-        if [last.kind for last in ops[-3:]] == [Kind.XOR, Kind.STEP, Kind.CELLS]:
-            sbox_step = ops.pop(-2)
+        if op.kind is not Kind.CELLS:
+            continue
+        real = (n for n in reversed(range(len(ops))) if ops[n].kind not in (Kind.SPLIT, Kind.JOIN))
+        last = list(islice(real, 3))
+        if [ops[n].kind for n in last] == [Kind.CELLS, Kind.STEP, Kind.XOR]:
+            sbox_step = ops.pop(last[1])
             first = max(n for n, earlier in enumerate(ops) if earlier.kind is Kind.STEP)
             name = f"{ops[first].attribute}; {sbox_step.attribute}"
             ops[first] = ops[first]._replace(attribute=name)

@@ -34,7 +34,7 @@ def parse_key(cipher: Cipher, key: Key, order: str | None = None, form: str | No
     for option, value, choices in (("order", order, KeyOrder), ("format", form, KeyFormat)):
         if value is not None and value not in get_args(choices):
             raise unknown_choice(f"--key-{option} value", value, get_args(choices))
-    size = cipher.key.size
+    size = _key_bytes(cipher)
     words = _key_words(key, size, form)
     data = _check_size(b"".join(words.groups), "key", size)
     if words.are_numbers and order is None:
@@ -131,3 +131,9 @@ def _check_size(data: bytes, noun: str, size: int | None) -> bytes:
     if size not in (None, len(data)):
         raise wrong_length(noun, size, counted(len(data), "byte"))
     return data
+
+
+def _key_bytes(cipher: Cipher) -> int:
+    if cipher.is_permutation:
+        raise InputError(f"{cipher.name} is a permutation, and has no key.")
+    return cipher.key.size

@@ -19,6 +19,7 @@ _MOST_BYTES_OF_XORS, _MOST_BYTES_OF_MOVES = 32, 4
 _CHEAP = 2
 # What the searches have been seen to leave of a direct program, and to need for two bytes.
 _SHARE_OF_XORS, _SHARE_OF_MASKED, _SHARE_OF_MOVES, _COST_OF_TWO_BYTES = 0.5, 0.65, 0.85, 28
+_SPARSE = 3
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +62,8 @@ def expected_cost(linear: Linear) -> float:
         return cost
     if is_plain_xor(linear) or is_masked_xor(linear):
         return cost * (_SHARE_OF_XORS if is_plain_xor(linear) else _SHARE_OF_MASKED)
-    return min(cost * _SHARE_OF_MOVES, _COST_OF_TWO_BYTES if linear.inputs == 16 else cost)
+    is_easy = linear.inputs == 16 and max(map(int.bit_count, linear.rows)) <= _SPARSE
+    return min(cost * _SHARE_OF_MOVES, _COST_OF_TWO_BYTES if is_easy else cost)
 
 
 def _is_worth_a_search(linear: Linear) -> bool:

@@ -19,3 +19,13 @@ def programs(_: Shape) -> list[Program]:
 
 
 MODE = Mode("block", programs, "one block")
+
+
+def _permuting(_: Shape) -> list[Program]:
+    state = Buffer("state")
+    purpose = "Applies the permutation in place."
+    return [Program("permute", "encrypt", (state,), (each_block_alone(state),), purpose)]
+
+
+PERMUTE = Mode("permute", _permuting, "one block")
+"""What a permutation has instead of the modes."""

@@ -42,6 +42,13 @@ class Instr(NamedTuple):
     """How often it runs for one run of its routine."""
     payload: Any = None
     comment: str = ""
+    taken: int = 0
+    """How many of a branch's runs go to its target."""
+
+
+SPILL, RELOAD = "spill", "reload"
+FILL, DRAIN = "fill", "drain"
+"""These two are no code. They say that their operands lie in the slots that the payload lists."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,14 @@ class Unit:
     """Variables that must lie in an even register and the one above it."""
     untimed: frozenset[str] = frozenset()
     """Routines that nobody calls, and whose size matters but not their speed."""
+    in_frame: frozenset[int] = frozenset()
+    """Of the state of loops and the parameters of subroutines, those that get no register."""
+
+
+class Spilled(NamedTuple):
+    unit: Unit
+    originals: Mapping[str, Sequence[Instr | None]]
+    """What each instruction stands for, unless it was added to move a value."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +115,7 @@ Allocation = dict[str, list[Placed | Move]]
 
 
 class TooFewRegistersError(Exception):
-    """Nothing spills silently: the caller must choose code that holds fewer values."""
+    """The code holds too many values at once. It must be spilled, or spilled further."""
 
 
 def call_counts(unit: Unit) -> dict[str, int]:

@@ -36,7 +36,7 @@ def schedule(
     variables that later code needs, and `urgent` those whose registers are wanted soon.
     """
     groups = _groups(code, kept, pairs)
-    waits_for = _dependencies(groups)
+    waits_for = dependencies(groups)
     followers: list[list[int]] = [[] for _ in groups]
     for index, before in enumerate(waits_for):
         for earlier in members(before):
@@ -77,7 +77,7 @@ def schedule(
 def copies_in_twos(code: Sequence[Instr], kept: Collection[int]) -> list[Instr]:
     """Brings forward, to each instruction that needs a copy, the next such one that is ready."""
     groups = _groups(code, kept, pairs=True)
-    waits_for, copied = _dependencies(groups), _copying(code, kept)
+    waits_for, copied = dependencies(groups), _copying(code, kept)
     lonely = [n for n, group in enumerate(groups) if len(group) == 1 and group[0] in copied]
     order: list[int] = []
     done = 0
@@ -107,7 +107,7 @@ def _groups(code: Sequence[Instr], kept: Collection[int], pairs: bool) -> list[_
     groups: list[_Group] = []
     has_twin = False
     for instr in code:
-        copies = instr in copied
+        copies = instr.tied and instr in copied
         if instr.glued or (copies and has_twin):
             groups[-1].append(instr)
         else:
@@ -116,7 +116,7 @@ def _groups(code: Sequence[Instr], kept: Collection[int], pairs: bool) -> list[_
     return groups
 
 
-def _dependencies(groups: Sequence[_Group]) -> list[int]:
+def dependencies(groups: Sequence[_Group]) -> list[int]:
     writer: dict[int, int] = {}
     readers: dict[int, int] = {}
     accesses = effects = 0
@@ -138,3 +138,8 @@ def _dependencies(groups: Sequence[_Group]) -> list[int]:
                 before, accesses, effects = before | accesses, accesses | me, effects | me
         waits_for.append(before & ~me)
     return waits_for
+
+
+def chains(code: Sequence[Instr]) -> list[_Group]:
+    """Each instruction, with those after it that read its flags."""
+    return _groups(code, (), pairs=False)

@@ -1,9 +1,13 @@
 """Finds parts by name, and the back end for a job. Nothing else reaches into a back end."""
 
+import os
+from dataclasses import replace
 from difflib import get_close_matches
 
+from lwcgen.canonical.form import canonical
 from lwcgen.codegen.target import AnyTarget
 from lwcgen.errors import InputError
+from lwcgen.ir.cipher import UsersCipher
 from lwcgen.job import Job, Part
 from lwcgen.targets.avr import parts as avr_parts
 from lwcgen.targets.avr.target import AvrTarget
@@ -24,7 +28,12 @@ _TARGETS: dict[type[Part], type[AnyTarget]] = {avr_parts.AvrPart: AvrTarget}
 
 
 def target_for(job: Job) -> AnyTarget:
-    return _TARGETS[type(job.part)](job)
+    """A user's model is compiled in its canonical form, and verified as it was written."""
+    kind = _TARGETS[type(job.part)]
+    if isinstance(job.cipher, UsersCipher) and not os.environ.get("RAW"):
+        form = canonical(job.cipher, kind.datapath.linear_cost, job.strategy == "bitsliced")
+        job = replace(job, cipher=form)
+    return kind(job)
 
 
 def find_part(name: str) -> Part:

@@ -59,6 +59,10 @@ def decrypt(m: Primitives, block: Bytes) -> Buffers:
     return {"block": m.decrypt(block)}
 
 
+def permute(m: Primitives, state: Bytes) -> Buffers:
+    return {"state": m.encrypt(state)}
+
+
 def ecb_encrypt(m: Primitives, data: Bytes) -> Buffers:
     return {"data": m.each_block(data, (), lambda block, _: (m.encrypt(block), ()))[0]}
 
@@ -98,6 +102,7 @@ DEFINITIONS: dict[str, Callable[..., Buffers]] = {
     for function in (
         encrypt,
         decrypt,
+        permute,
         ecb_encrypt,
         ecb_decrypt,
         cbc_encrypt,

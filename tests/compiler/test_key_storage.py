@@ -18,38 +18,38 @@ INLINE = Recipe("model", key_reading="inline", idioms=SPARING, spilled=5)
 
 
 @pytest.mark.parametrize(
-    ("cipher", "held", "options"),
+    ("cipher", "registers", "options"),
     [
         ("speck-32-64", None, {"mode": "cbc", "length": 12}),
-        ("simon-64-128", 12, {"mode": "ctr", "length": 19, "mcu": "attiny45"}),
-        ("lea-128", 16, {"mcu": "atmega2560"}),
-        ("lea-256", 8, {"abi": "bare"}),
-        ("aes-128", 16, {}),
+        ("simon-64-128", 20, {"mode": "ctr", "length": 19, "mcu": "attiny45"}),
+        ("lea-128", 26, {"mcu": "atmega2560"}),
+        ("lea-256", 26, {"abi": "bare"}),
+        ("aes-128", 24, {}),
     ],
 )
-def test_keys_on_the_fly_need_no_round_key_buffer(cipher, held, options):
+def test_keys_on_the_fly_need_no_round_key_buffer(cipher, registers, options):
     job = make_job(cipher, keys="on-the-fly", **options)
-    source = compile_source(job, replace(INLINE, resident_bytes=held))
+    source = compile_source(job, replace(INLINE, registers=registers))
     assert source.compiled.round_key_bytes == 0
     assert "const uint8_t *key)" in source.header()
     assert verify_source(source).tally.known_answers
 
 
 @pytest.mark.parametrize(
-    ("cipher", "kernel", "held", "options"),
+    ("cipher", "kernel", "registers", "options"),
     [
         ("simon-48-72", "model", None, {"direction": "decrypt"}),
-        ("simon-128-256", "model", 0, {}),
-        ("present-80", "alternating", 0, {"direction": "encrypt", "mode": "ctr", "length": 9}),
-        ("present-128", "plain-keys", 0, {"strategy": "bitsliced", "mcu": "attiny25"}),
-        ("clefia-128", "model", 0, {"direction": "decrypt"}),
+        ("simon-128-256", "model", 24, {}),
+        ("present-80", "alternating", 24, {"direction": "encrypt", "mode": "ctr", "length": 9}),
+        ("present-128", "plain-keys", 24, {"strategy": "bitsliced", "mcu": "attiny25"}),
+        ("clefia-128", "model", 24, {"direction": "decrypt"}),
         ("katan-32", "4-clocks-table", None, {"mode": "cbc", "length": 8}),
     ],
 )
-def test_rounds_make_their_keys_whatever_the_kernel(cipher, kernel, held, options):
+def test_rounds_make_their_keys_whatever_the_kernel(cipher, kernel, registers, options):
     job = make_job(cipher, keys="on-the-fly", **options)
     idioms = replace(SPARING, resident_limits=False, late_loads=True)
-    source = compile_source(job, replace(INLINE, kernel=kernel, resident_bytes=held, idioms=idioms))
+    source = compile_source(job, replace(INLINE, kernel=kernel, registers=registers, idioms=idioms))
     assert source.compiled.method.endswith("made among the rounds")
     assert source.compiled.ram < 24 + job.cipher.key.size + 2 * job.cipher.block.size
     assert verify_source(source).tally.known_answers
@@ -112,7 +112,7 @@ def test_both_directions_share_a_key_schedule_that_works_in_the_frame():
     names = {step.name for step in compiler_for(job).words.steps(INLINE, "encrypt").steps}
     schedule = frozenset(name for name in names if name.startswith("T ="))
     structure = Structure(call_steps=schedule, joins_calls=True)
-    source = compile_source(job, replace(INLINE, resident_bytes=16, structure=structure))
+    source = compile_source(job, replace(INLINE, registers=26, structure=structure))
     assert list(source.compiled.listing.routines) == ["encrypt", "decrypt", "round"]
     assert verify_source(source).tally.known_answers
 
@@ -130,7 +130,7 @@ def test_a_key_that_is_read_round_and_round_in_a_mode(cipher):
 def test_one_routine_serves_every_key_size(unroll, options):
     job = make_job("lea-any", **options)
     recipe = Recipe("model", structure=Structure(unroll), key_reading="displaced", spilled=5)
-    filling = Recipe("model", idioms=SPARING, schedule_resident_bytes=12)
+    filling = Recipe("model", idioms=SPARING, schedule_registers=24)
     compiler = compiler_for(job)
     pieces = [Piece((p,), recipe if p in job.directions else filling) for p in compiler.all_roles]
     source = compile_source(job, pieces=pieces)

@@ -82,7 +82,7 @@ def test_simavr_or_a_stand_in_runs_each_part_with_its_own_memories(row):
 @pytest.mark.parametrize("name", KINDS.values())
 def test_each_kind_of_part_runs_a_build_with_a_frame(name):
     job = make_job("speck-48-96", keys="on-the-fly", direction="decrypt", mcu=name)
-    source = compile_source(job, Recipe("model", key_reading="inline", resident_bytes=8))
+    source = compile_source(job, Recipe("model", key_reading="inline", registers=14))
     lines = source.compiled.listing.routines["decrypt"]
     ports = [line.operands[-4:] for line in lines if line.mnemonic == "in"]
     assert ports == ["0x3d", "0x3e"][: 1 + job.part.has_sph]

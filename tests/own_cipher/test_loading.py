@@ -111,7 +111,7 @@ def with_answer(*answer):
         ("ROUNDS = 4", "import sys; sys.exit(0)", 2, "the file exits"),
         ("ROUNDS = 4", "LWCGEN_FORMAT = 2; from lwcgen.model import Later", 2, "up to format 1"),
         ("Format(2, 16", "Format(2, 12", 11, "cannot have 12 bits"),
-        ("Format(2, 16", "Format(17, 16", 12, "the limit is 256"),
+        ("Format(2, 16", "Format(101, 16", 12, "the limit is 1600"),
         ('"big")\n', '"be")\n', 11, '"big" or "little"'),
         ('name="toy"', 'name="../toy"', 12, "file names and C symbols"),
         ("block=HALVES", "block=32", 12, "block must be a Format"),

@@ -151,7 +151,7 @@ def test_operands_commute_to_spare_a_copy():
         assert len(moves_in(allocate(unit, registers(4), effort=50))) == copies
 
 
-def test_too_many_values_are_refused_and_not_spilled():
+def test_colouring_alone_refuses_too_many_values():
     unit = unit_of((0, 1, 2, 3), [gate(4, 0, 1)], (0, 1, 2, 3, 4), 4)
     with pytest.raises(TooFewRegistersError, match="needs 5 registers, and 4 exist"):
         allocate(unit, registers(4), effort=0)

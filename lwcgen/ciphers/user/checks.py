@@ -20,8 +20,9 @@ def checked(cipher: Cipher) -> Cipher:
     if answer := failing_answer(cipher):
         result = Reference(cipher, answer.key).encrypt(answer.plaintext)
         raise InputError(
-            f"{where}: known answer {cipher.known_answers.index(answer) + 1} fails: encrypt gives "
-            f"{result.hex()}, not {answer.ciphertext.hex()}. {likely_cause(cipher)}"
+            f"{where}: known answer {cipher.known_answers.index(answer) + 1} fails: "
+            f"{'permute' if cipher.is_permutation else 'encrypt'} gives {result.hex()}, not "
+            f"{answer.ciphertext.hex()}. {likely_cause(cipher)}"
             f"{trace}` shows every step."
         )
     if cipher.decrypt and not decrypts(cipher):

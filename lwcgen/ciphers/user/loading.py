@@ -4,7 +4,10 @@ import ast
 import linecache
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from importlib import invalidate_caches
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +25,7 @@ FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
 
 _PATH = re.compile(r"(.*\.py)(?::([^:/\\]*))?", re.IGNORECASE | re.DOTALL)
+_MODELS = model.Cipher, model.Permutation
 _module_numbers = count()
 _recorded_once = cache(recorded)
 
@@ -42,23 +46,48 @@ def load_cipher(given: str) -> Cipher:
     path, name = match.groups()
     if Path(path).is_dir() or Path(path).is_fifo():
         raise InputError(f"{path} is not a plain file. Check its path.")
-    by_name = _ciphers_in(path, read_text(Path(path), MAX_FILE_BYTES))
+    text, folder = read_text(Path(path), MAX_FILE_BYTES), Path(path).resolve().parent
+    by_name = _ciphers_in(path, text, _changes_in(folder))
     ciphers = list(dict.fromkeys(by_name.values()))
     if not ciphers:
         raise InputError(
-            f"{path} defines no cipher. It needs a line like CIPHER = Cipher(...), outside any "
-            "function; `lwcgen new` writes an example."
+            f"{path} defines no cipher. It needs a line like CIPHER = Cipher(...) or "
+            "Permutation(...), outside any function; `lwcgen new` writes an example."
         )
     if name is None and len(ciphers) > 1:
         names = ", ".join(cipher.name for cipher in ciphers)
         raise InputError(f"{path} defines {names}. Choose one, as in {path}:{ciphers[0].name}.")
     if name is not None and name not in by_name:
         raise unknown_choice(f"cipher in {path}", name, by_name)
-    return _recorded_once(ciphers[0] if name is None else by_name[name], given)
+    with _importing_from(folder):
+        return _recorded_once(ciphers[0] if name is None else by_name[name], given)
+
+
+def _changes_in(folder: Path) -> frozenset[tuple[Path, int]]:
+    """Differs once a file that the cipher's may import has been edited."""
+    return frozenset((file, file.lstat().st_mtime_ns) for file in folder.glob("*.py"))
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """What is imported from there is forgotten after, as another folder may have the same names."""
+    before, writes = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = writes
+        for name in sys.modules.keys() - before:
+            beside = folder / name.partition(".")[0]
+            if beside.is_dir() or beside.with_suffix(".py").is_file():
+                del sys.modules[name]
 
 
 @cache
-def _ciphers_in(path: str, text: str) -> dict[str, model.Cipher]:
+def _ciphers_in(path: str, text: str, _changes: object) -> dict[str, Cipher]:
     """Runs a file, and gives its ciphers (also from lists) by name and by variable."""
     module = ModuleType(f"_lwcgen_cipher_{next(_module_numbers)}")
     module.__file__ = path
@@ -67,14 +96,14 @@ def _ciphers_in(path: str, text: str) -> dict[str, model.Cipher]:
     with reporting_mistakes(Place(path)):
         tree = ast.parse(text, path)
     _check_format(path, tree)
-    with reporting_mistakes(Place(path)):
+    with reporting_mistakes(Place(path)), _importing_from(Path(path).resolve().parent):
         exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
-    found: dict[str, model.Cipher] = {}
+    found: dict[str, Cipher] = {}
     for value in vars(module).values():
         for cipher in value if isinstance(value, list | tuple) else (value,):
-            if isinstance(cipher, model.Cipher) and found.setdefault(cipher.name, cipher) != cipher:
+            if isinstance(cipher, _MODELS) and found.setdefault(cipher.name, cipher) != cipher:
                 raise InputError(f"{path} has two ciphers named {cipher.name}. Rename one.")
-    variables = {name: v for name, v in vars(module).items() if isinstance(v, model.Cipher)}
+    variables = {name: v for name, v in vars(module).items() if isinstance(v, _MODELS)}
     return variables | found
 
 

@@ -13,9 +13,9 @@ from typing import Any
 from lwcgen.ciphers.user.checks import decrypts
 from lwcgen.ciphers.user.mistakes import Place, is_users, reporting_mistakes
 from lwcgen.errors import InputError
-from lwcgen.ir.cipher import Cipher, Format, RoundKeys
+from lwcgen.ir.cipher import Cipher, Format, Keyless, RoundKeys, UsersCipher
 from lwcgen.ir.marking import Site, storing_at_once, with_loops, with_steps
-from lwcgen.ir.operations import Kind
+from lwcgen.ir.operations import MARKS, Kind
 from lwcgen.ir.trace import Op, Trace, Tracer
 from lwcgen.ir.undoing import StuckError, undone
 from lwcgen.ir.words import Word, Words, as_words
@@ -24,7 +24,9 @@ from lwcgen.support.comments import comment_text
 MAX_ROUND_KEY_BYTES = 4096
 _MAX_STEP_NAME = 90
 # A step's ASCII letters may name a subroutine: there must be some, and not a function's or table's.
-_NO_SYMBOL = re.compile(r"|(ecb|cbc|ctr)?(en|de)?crypt(expanded)?|(expandkey|loadsbox|sbox)\d*")
+_NO_SYMBOL = re.compile(
+    r"|(ecb|cbc|ctr)?(en|de)?crypt(expanded)?|permute|(expandkey|loadsbox|sbox)\d*"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -89,6 +91,9 @@ def recorded(cipher: Cipher, file: str = "") -> Cipher:
     """The cipher as traces, with the steps, loops and decryption that its model leaves out."""
     recorder = _Recorder()
     keys = _WritableKeys(recorder)
+    if cipher.is_permutation:
+        permute = _record(cipher, "encrypt", recorder, keys, cipher.block)
+        return replace(_plain(cipher), encrypt=permute.replay, file=file)
     schedule = _record(cipher, "schedule", recorder, keys, cipher.key)
     recorders = {"encrypt": _Recorder(), **({"decrypt": _Recorder()} if cipher.decrypt else {})}
     traces = {
@@ -98,9 +103,8 @@ def recorded(cipher: Cipher, file: str = "") -> Cipher:
     encrypt = traces["encrypt"]
     places = recorders["encrypt"].places
     decrypt = traces.get("decrypt") or _derived(cipher, encrypt, places)
-    plain = Cipher(*(getattr(cipher, each.name) for each in fields(cipher)))
     result = replace(
-        plain,
+        _plain(cipher),
         schedule=schedule.replay,
         encrypt=encrypt.replay,
         decrypt=decrypt.replay if decrypt else None,
@@ -109,6 +113,10 @@ def recorded(cipher: Cipher, file: str = "") -> Cipher:
     if cipher.decrypt and not decrypts(result):
         _derived(cipher, encrypt, places)  # It finds the line, if encryption is at fault.
     return result
+
+
+def _plain(cipher: Cipher) -> Cipher:
+    return UsersCipher(*(getattr(cipher, each.name) for each in fields(cipher)))
 
 
 def _derived(cipher: Cipher, encrypt: Trace, places: dict[int, Place]) -> Trace | None:
@@ -136,6 +144,7 @@ def _record(
     """Traces the model's function for one `role`: schedule, encrypt or decrypt."""
     function: Callable[..., object] = getattr(cipher, role)
     with reporting_mistakes(_place_of(cipher, role)):
+        role = "permute" if cipher.is_permutation else role
         _check_arguments(function, role)
         inputs = tuple(recorder.input(layout.word_bits) for _ in range(layout.words))
         result = function(recorder, inputs, keys)
@@ -149,17 +158,21 @@ def _record(
             raise InputError("the key schedule makes no round key. Call keys.append(word).")
         written = recorder.recorded(outputs), recorder.sites
         trace = with_loops(with_steps(*(written if outputs else storing_at_once(*written))))
-        if outputs and not any(op.kind is Kind.KEY for op in trace.ops):
+        if cipher.is_permutation and all(op.kind in MARKS for op in trace.ops):
+            raise InputError("permute does nothing to the state.")
+        if role.endswith("crypt") and not any(op.kind is Kind.KEY for op in trace.ops):
             raise InputError(f"what {role} returns depends on no round key. Read one as keys[i].")
         return trace
 
 
 def _check_arguments(function: Callable[..., object], role: str) -> None:
+    names = {"schedule": ("b", "key", "keys"), "permute": ("b", "state")}.get(role)
+    names = names or ("b", "block", "keys")
     try:
-        inspect.signature(function).bind(None, None, None)
+        inspect.signature(function.func if isinstance(function, Keyless) else function).bind(*names)
     except TypeError:
-        words = "key" if role == "schedule" else "block"
-        raise InputError(f"{role} must take three arguments: (b, {words}, keys).") from None
+        count = "three" if len(names) == 3 else "two"
+        raise InputError(f"{role} must take {count} arguments: ({', '.join(names)}).") from None
 
 
 def _place_of(cipher: Cipher, role: str) -> Place:

@@ -60,7 +60,7 @@ def emit_byte_loop(
             e.place(streams.body)
             e.begin("On to the next byte")
             e.emit("lsr", (streams.place,), (streams.place,))
-            e.emit("brne", k=e.times // size * (size - 1), target=top)
+            e.emit("brne", target=top, taken=e.times // size * (size - 1))
         e.place(each_byte)
     e.begin("Slide on")
     e.move_pointer(pointer, 0 if streams.upward else size)

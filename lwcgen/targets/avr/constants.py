@@ -8,7 +8,12 @@ from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Pointer, Var
 from lwcgen.targets.avr import banks
 from lwcgen.targets.avr.isa import ANY, UPPER
-from lwcgen.targets.avr.sequences import ShiftRegister, register_for_bits, register_for_bytes
+from lwcgen.targets.avr.sequences import (
+    ShiftRegister,
+    doubling_for,
+    register_for_bits,
+    register_for_bytes,
+)
 
 
 class AvrConstants(Constants):
@@ -82,6 +87,13 @@ class AvrConstants(Constants):
 
     def _load_irregular(self, e: Emitter, indexes: Sequence[int], known: Known) -> Var:
         if self.module.idioms.compute_constants:
+            if doubling := doubling_for(known.values):
+                state, (reduction, first) = self.module.variable(), doubling
+                self.counters[state] = dict(
+                    zip((BEFORE_ALL, *indexes), (first, *known.values), strict=True)
+                )
+                e.emit("double a constant", (state,), (state, e.constant(reduction)))
+                return state
             bits = _condition(known)
             if register := register_for_bits(bits) if bits else register_for_bytes(known.values):
                 return self._step_register(e, indexes, known, register)
@@ -92,7 +104,7 @@ class AvrConstants(Constants):
     ) -> Var:
         state = self.module.variable()
         self.counters[state] = dict(zip((BEFORE_ALL, *indexes), register.states, strict=True))
-        e.emit("lsl", (state,), (state,))
+        e.emit("lsr" if register.goes_right else "lsl", (state,), (state,))
         for bit, feedback in register.taps:
             e.emit("eor if set", (state,), (state, e.constant(feedback), state), bit)
         if register.states[1:] == known.values:

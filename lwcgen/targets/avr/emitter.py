@@ -11,6 +11,7 @@ from lwcgen.codegen.recipe import UnsuitableError
 from lwcgen.codegen.state import Context, State
 from lwcgen.kernels.key_store import StoredLimb
 from lwcgen.regalloc.code import Instr, Role
+from lwcgen.targets.avr import frames
 from lwcgen.targets.avr.constants import AvrConstants
 from lwcgen.targets.avr.cores import SPH, SPL
 from lwcgen.targets.avr.counters import count_blocks
@@ -18,7 +19,7 @@ from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, OPCODES, UPPER, WORDS
 from lwcgen.targets.avr.module import ARGUMENT_REGISTERS, ZERO_REGISTER, AvrModule
 from lwcgen.targets.avr.select import select_run
 
-_BRANCHES = {"borrow": "brcs", "no borrow": "brcc", "not zero": "brne"}
+_BRANCHES = {"borrow": "brcs", "no borrow": "brcc", "zero": "breq", "not zero": "brne"}
 # BRNE reaches 64 words back, and colouring may yet add a few copies.
 _WORDS_SURELY_IN_REACH = 58
 _SIGN_BIT = 7
@@ -31,6 +32,7 @@ class AvrEmitter(Emitter):
         name: Operands(*(getattr(opcode, field) for field in Operands._fields))
         for name, opcode in OPCODES.items()
     }
+    literals = ("ldi", "ldi key")
     limb_bytes = 1
     max_displacement = MAX_DISPLACEMENT
     displaced_pointers = 2
@@ -117,7 +119,7 @@ class AvrEmitter(Emitter):
         cursor = data.cursor()
         with counted(self, len(stream), "byte", "bytes"):
             self.begin("Take a byte of it, wipe its place, and add it if the data goes that far")
-            byte = self.op("pop and wipe", left, k=len(stream))
+            byte = self.pop_and_wipe(left, len(stream))
             self.count_down([left])
             self.emit("branch if set", uses=(left,), k=_SIGN_BIT, target=past)
             self.store_next(cursor, self.xor(byte, self.load_next(cursor, steps=False)))
@@ -130,6 +132,9 @@ class AvrEmitter(Emitter):
     def pop(self, dest: Var, repeats: int | None = None) -> None:
         self.emit("pop", (dest,), k=repeats)
 
+    def pop_and_wipe(self, filler: Var, repeats: int) -> Var:
+        return self.op("pop and wipe", filler, k=repeats)
+
     def read_stack_pointer(self, pointer: Pointer) -> None:
         self.emit("in", pointer[:1], k=SPL)
         if self.module.part.has_sph:
@@ -137,23 +142,16 @@ class AvrEmitter(Emitter):
         else:
             self.emit("clr", pointer[1:])
 
-    def open_frame(self, pointer: Pointer, size: int, source: Sequence[Var], copied: int) -> None:
-        if spare := size - copied:
-            with counted(self, spare, "push", "bytes"):
-                self.push(self.undefined(), spare)
-        if copied:
-            self.assign(cursor := self.module.pointer("displaced"), source)
-            self.move_pointer(cursor, copied)
-            with counted(self, copied, "copy", "bytes"):
-                self.begin("The frame starts as a copy of the key")
-                self.push(self.load_next(cursor, backward=True), copied)
-        self.read_stack_pointer(pointer)
+    def open_frame(
+        self, pointer: Pointer, size: int, patience: float, source: Sequence[Var], copied: int
+    ) -> None:
+        frames.open_frame(self, pointer, size, patience, source, copied)
 
-    def close_frame(self, pointer: Pointer, size: int) -> None:
-        self.move_pointer(pointer, self.frame_offset)
-        with counted(self, size, "pop", "bytes") as count:
-            self.store_next(pointer, count[0] if count else self.constant(0))
-            self.pop(self.module.variable(), size)
+    def close_frame(self, pointer: Pointer, size: int, patience: float) -> None:
+        frames.close_frame(self, pointer, size, patience)
+
+    def access_frame(self, code: Sequence[Instr], pointer: Pointer, offset: int) -> None:
+        frames.access_frame(self, code, pointer, offset)
 
     def arguments(self, count: int) -> list[Pointer]:
         if count > len(ARGUMENT_REGISTERS):
@@ -168,7 +166,7 @@ class AvrEmitter(Emitter):
         if result is not None:
             returned += self.module.pair(ARGUMENT_REGISTERS[0])
             self.assign(returned, (result, result))
-        if self.module.registers.saved and self._multiplies(self.code):
+        if self.module.registers.saved and (self.module.has_frame or self._multiplies(self.code)):
             returned.append(self.module.variable(1 << ZERO_REGISTER))
             self.emit("clr", returned[-1:])
         elif self.module.registers.saved:
@@ -194,13 +192,13 @@ class AvrEmitter(Emitter):
         self.op("or", *counter)
 
     def branch(self, condition: Condition, label: str, taken: int = 0) -> None:
-        self.emit(_BRANCHES[condition], k=taken, target=label)
+        self.emit(_BRANCHES[condition], target=label, taken=taken)
 
     def branch_if_even(self, value: Var, label: str) -> None:
         self.emit("branch unless set", uses=(value,), k=0, target=label)
 
     def branch_unless_equal(self, a: Var, b: Var, label: str, taken: int) -> None:
-        self.emit("loop until", uses=(a, b), k=taken, target=label)
+        self.emit("loop until", uses=(a, b), target=label, taken=taken)
 
     def branch_unless_literal(self, a: Var, literal: Any, label: str, taken: int) -> None:
         self.module.allowed[a] &= UPPER
@@ -213,7 +211,8 @@ class AvrEmitter(Emitter):
         words = 0.0  # With half a MOVW for each value that is needed in two places.
         for position, instr in enumerate(body):
             if instr.role is Role.COPY:
-                words += instr.glued + (len(instr.uses) - len(set(instr.uses))) / 2
+                is_index = self.module.allowed[instr.defs[0]].bit_count() == 1
+                words += (instr.glued or is_index) + (len(instr.uses) - len(set(instr.uses))) / 2
                 continue
             operands = instr.uses[: instr.tied + instr.commutes]
             is_copied = instr.tied and all(last_use[use] > position for use in operands)

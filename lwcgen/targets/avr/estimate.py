@@ -61,12 +61,12 @@ def estimate(module: AvrModule) -> Estimate:
             elif instr.name == "std if set":
                 cycles -= instr.payload.skips
             elif instr.name == "loop until":
-                cycles -= instr.times - instr.payload
+                cycles -= instr.times - instr.taken
             elif instr.name.startswith("branch"):
                 cycles -= instr.times
             elif instr.role is Role.BRANCH and instr.target in labels:
                 is_long = int(labels[instr.target] - words) not in BRANCH_REACH
-                words, cycles = words + is_long, cycles + instr.payload + is_long * instr.times
+                words, cycles = words + is_long, cycles + instr.taken + is_long * instr.times
             elif instr.role is Role.CALL:
                 callee = done[instr.target]
                 cycles += callee.cycles * instr.times

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lwcgen.regalloc.code import Role
 from lwcgen.support.bit_sets import bit_set
-from lwcgen.targets.avr.cores import RAMPZ, TWO_WORDS, Core, timed_as
+from lwcgen.targets.avr.cores import RAMPZ, SPH, SPL, SREG, TWO_WORDS, Core, timed_as
 
 ANY = (1 << 32) - 1
 UPPER = bit_set(range(16, 32))
@@ -44,7 +44,9 @@ class Opcode(NamedTuple):
 
 OVER_THE_NEXT = "1f"
 """A branch's target just past the next instruction. Assemblers disagree on what `.+2` means."""
+_DOUBLE = (("lsl", "{d}"), ("brcc", OVER_THE_NEXT), ("eor", "{d}, {b}"))
 _SET_RAMPZ = (("ldi", "{d}, {k}"), ("out", f"{RAMPZ:#x}, {{d}}"))
+_SET_SP = (("out", f"{SPL:#x}, {{a}}"), ("out", f"{SPH:#x}, {{b}}"))
 
 
 def _binary(mnemonic: str, commutes: bool, reads_flags: bool = False) -> Opcode:
@@ -111,17 +113,23 @@ OPCODES = {
     "ori if secret": _secret_immediate("sbrc", "ori"),
     "subi if secret": _secret_immediate("sbrc", "subi"),
     "andi unless secret": _secret_immediate("sbrs", "andi"),
-    "double": Opcode(
-        (("lsl", "{d}"), ("brcc", OVER_THE_NEXT), ("eor", "{d}, {b}")), tied=True, secret=True
-    ),
+    "double": Opcode(_DOUBLE, tied=True, secret=True),
+    "double a constant": Opcode(_DOUBLE, tied=True),
     "in": Opcode((("in", "{d}, {k}"),), Role.EFFECT),
+    "out": Opcode((("out", "{k}, {a}"),), Role.EFFECT, result=0),
+    # Their constant is by how much the stack grows.
+    "set short sp": Opcode(_SET_SP[:1], Role.EFFECT, result=0),
+    "set guarded sp": Opcode(_SET_SP, Role.EFFECT, result=0),
+    "set sp": Opcode((("cli", ""), *_SET_SP, ("out", f"{SREG:#x}, {{c}}")), Role.EFFECT, result=0),
     "wrap": Opcode((("cp", "{a}, {b}"), ("brne", OVER_THE_NEXT), ("movw", "{d}, {c}")), result=0),
+    "set carry": Opcode((("com", "{d}"),), Role.EFFECT),
     "cpi": Opcode((("cpi", "{a}, {k}"),), result=0),
     "anything": Opcode(()),
     "entry": Opcode((), Role.EFFECT, result=0),
     "label": Opcode((), Role.LABEL, result=0),
     "jump": Opcode((("rjmp", "{k}"),), Role.JUMP, result=0),
     "brne": Opcode((("brne", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
+    "breq": Opcode((("breq", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
     "brcc": Opcode((("brcc", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
     "brcs": Opcode((("brcs", "{k}"),), Role.BRANCH, result=0, reads_flags=True),
     # Their constant is the bit. Cycles are counted as if they never jump.
@@ -137,6 +145,8 @@ WORDS = {
     for name, opcode in OPCODES.items()
 }
 STACK_GROWTH = {"push": 1, "pop": -1, "pop and wipe": -1}
+STACK_GROWTH |= dict.fromkeys(("set short sp", "set guarded sp", "set sp"), 1)
+"""It is multiplied by the constant, if there is one."""
 
 
 @cache

@@ -17,7 +17,7 @@ from lwcgen.targets.avr.parts import AvrPart
 
 PAGE = 256
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
-_OPPOSITES = {"brne": "breq", "brcc": "brcs", "brcs": "brcc"}
+_OPPOSITES = {"brne": "breq", "breq": "brne", "brcc": "brcs", "brcs": "brcc"}
 _SKIPS = {"cpse", "sbrc", "sbrs"}
 _DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc", "sbrs"}
 
@@ -33,8 +33,8 @@ class Line(NamedTuple):
     taken: int = 0
     comment: str = ""
     note: str = ""
-    repeats: int = 1
-    """How many times in a row a loop runs this PUSH or POP."""
+    growth: int = 0
+    """Of the stack, counting all the times in a row that a loop runs it."""
     is_far: bool = False
     """It is assembled only for parts with ELPM."""
     timing: str = ""
@@ -45,8 +45,8 @@ class Line(NamedTuple):
 
 
 _KEEP_RAMPZ = (
-    [Line("in", f"r0, {RAMPZ:#x}", is_far=True), Line("push", "r0", is_far=True)],
-    [Line("pop", "r0", is_far=True), Line("out", f"{RAMPZ:#x}, r0", is_far=True)],
+    [Line("in", f"r0, {RAMPZ:#x}", is_far=True), Line("push", "r0", growth=1, is_far=True)],
+    [Line("pop", "r0", growth=-1, is_far=True), Line("out", f"{RAMPZ:#x}, r0", is_far=True)],
 )
 
 
@@ -145,7 +145,7 @@ def _lines(item: Placed | Move) -> list[Line]:
     if instr.role is Role.LABEL:
         return [Line("", target=instr.target, note=_register_note(instr.payload, item.uses))]
     if instr.name == "loop until":
-        again: int = instr.payload
+        again = instr.taken
         compare = Line("cpse", "r{}, r{}".format(*item.uses), taken=instr.times - again, **common)
         return [compare, Line("rjmp", target=instr.target, times=again, comment=instr.comment)]
     if instr.name.startswith("branch"):
@@ -157,13 +157,11 @@ def _lines(item: Placed | Move) -> list[Line]:
             Line(
                 OPCODES[instr.name].lines[0][0],
                 target=instr.target,
-                taken=instr.payload or 0,
+                taken=instr.taken,
                 **common,
             )
         ]
 
-    if instr.name in STACK_GROWTH:
-        common["repeats"] = instr.payload or 1
     fields = dict(zip("abc", (f"r{register}" for register in item.uses), strict=False))
     fields["d"] = f"r{item.defs[0]}" if item.defs else ""
     fields["p"] = POINTER_NAMES.get(item.uses[-2], "") if len(item.uses) > 1 else ""
@@ -181,6 +179,8 @@ def _lines(item: Placed | Move) -> list[Line]:
         )
         for number, ((mnemonic, syntax), k) in enumerate(zip(opcode.lines, constants, strict=False))
     ]
+    if instr.name in STACK_GROWTH:
+        lines[0] = lines[0]._replace(growth=STACK_GROWTH[instr.name] * (instr.payload or 1))
     if isinstance(guard := instr.payload, Guard):
         skip, store = lines
         return [skip._replace(taken=guard.skips), store._replace(times=instr.times - guard.skips)]
@@ -206,8 +206,8 @@ def _register_note(counts: Sequence[tuple[str, int]], registers: Sequence[int]) 
 
 def _with_saves(lines: list[Line], registers: Sequence[int], keeps_rampz: bool) -> list[Line]:
     save, restore = _KEEP_RAMPZ if keeps_rampz else ([], [])
-    pushes = [*save, *(Line("push", f"r{r}") for r in registers)]
-    pops = [*(Line("pop", f"r{r}") for r in reversed(registers)), *restore]
+    pushes = [*save, *(Line("push", f"r{r}", growth=1) for r in registers)]
+    pops = [*(Line("pop", f"r{r}", growth=-1) for r in reversed(registers)), *restore]
     return [
         *(line._replace(comment="Save the caller's registers") for line in pushes),
         *lines[:-1],
@@ -272,7 +272,7 @@ def cycles_of(lines: Sequence[Line], routines: Mapping[str, Sequence[Line]], par
 def _stack(routines: Mapping[str, Sequence[Line]], name: str, part: AvrPart) -> int:
     depth = deepest = 0
     for line in (line for line in routines[name] if line.runs_on(part)):
-        depth += line.repeats * STACK_GROWTH.get(line.mnemonic, 0)
+        depth += line.growth
         called = 0
         if line.target in routines:
             pushed = part.return_address_bytes if line.mnemonic.endswith("call") else 0

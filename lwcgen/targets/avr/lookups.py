@@ -11,8 +11,13 @@ from lwcgen.targets.avr.cores import X, Z
 from lwcgen.targets.avr.module import AvrModule
 
 
-def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> list[Var]:
-    """Each index is computed just before it is used, which lets it be computed in place."""
+def look_up(
+    e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]], last: dict[Var, Var]
+) -> list[Var]:
+    """Each index is computed just before it is used, which lets it be computed in place.
+
+    `last` holds the index that the pointer has already, and its variable there.
+    """
     module = e.module
     assert isinstance(module, AvrModule)
     name, in_ram = module.lookup(sbox), module.lookups_in_ram
@@ -24,9 +29,11 @@ def look_up(e: Emitter, sbox: SBox, indexes: Iterable[Callable[[], Var]]) -> lis
         banks.load_high_byte(e, page, name)
     results = []
     for index in indexes:
-        low = module.variable(1 << pointer)
-        e.assign((low,), (index(),))
-        results.append(e.op(load, low, page))
+        if (value := index()) not in last:
+            last.clear()
+            last[value] = module.variable(1 << pointer)
+            e.assign((last[value],), (value,))
+        results.append(e.op(load, last[value], page))
     if not in_ram:
         banks.release(e, page)
     return results

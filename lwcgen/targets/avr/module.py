@@ -55,6 +55,8 @@ class AvrModule(Module):
     adjacent_lookups: frozenset[str] = frozenset()
     """Those that must lie together, within one bank of flash."""
 
+    frame_registers = (Y, Y + 1)
+
     def emitter(self, name: str, repeated: bool = False) -> "AvrEmitter":
         from lwcgen.targets.avr.emitter import AvrEmitter
 

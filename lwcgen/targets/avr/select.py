@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from lwcgen.codegen.constants import Known
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Var
+from lwcgen.codegen.recipe import UnsuitableError
 from lwcgen.codegen.round_keys import FlashKeys, KeyBytes
 from lwcgen.codegen.state import Context, InMemory, Location, State
+from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Kind
-from lwcgen.ir.steps import Step
+from lwcgen.ir.steps import Shape, Step
 from lwcgen.ir.trace import Op
 from lwcgen.kernels.key_store import Place
 from lwcgen.linear_search.field_programs import field_program
 from lwcgen.regalloc.order import schedule_stretches
-from lwcgen.targets.avr import clocking, fields, layers, lookups, shifts
+from lwcgen.targets.avr import clocking, fields, lanes, layers, lookups, shifts
 from lwcgen.targets.avr.constants import AvrConstants
 from lwcgen.targets.avr.drives import Drives
 
@@ -41,8 +43,6 @@ def select_run(
         following = context.steps[indexes[0] + 1] if offset + 1 < length else None
         selector = _Selector(e, context, indexes, state, put_off)
         state, put_off = selector.select(following)
-        if context.frame:
-            state = context.frame.settle(state, indexes[0] + 1)
     if context.reader:
         context.reader.end_run(e, [start + length for start in starts])
     return state
@@ -53,6 +53,28 @@ def _only_users(step: Step) -> dict[int, Op]:
     ops = step.shape.ops
     uses = Counter([*(value for op in ops for value in op.args), *step.shape.outputs])
     return {value: op for op in ops for value in op.args if uses[value] == 1}
+
+
+@lru_cache(maxsize=256)
+def _indexes_only(shape: Shape) -> set[tuple[int, int]]:
+    """The bytes, by value and place, whose one use is to be looked up."""
+    origins = {v: [(v, n) for n in range(bits // 8)] for v, bits in enumerate(shape.bits)}
+    uses, indexes = Counter[tuple[int, int]](), set[tuple[int, int]]()
+    for op in shape.ops if Kind.CELLS in shape.kinds else ():
+        taken = [byte for value in op.args for byte in origins[value]]
+        if op.kind in (Kind.SPLIT, Kind.JOIN):
+            rest = iter(taken)
+            origins |= {value: [next(rest) for _ in origins[value]] for value in op.results}
+        else:
+            uses.update(taken)
+            indexes.update(taken if op.kind is Kind.CELLS else ())
+    uses.update(byte for value in shape.outputs for byte in origins[value])
+    return {byte for byte in indexes if uses[byte] == 1}
+
+
+def _fixed(word: Sequence[Byte]) -> int | None:
+    values = [b.fixed for b in word if isinstance(b, Known) and b.fixed is not None]
+    return int.from_bytes(bytes(values), "little") if len(values) == len(word) else None
 
 
 class _Selector:
@@ -76,8 +98,10 @@ class _Selector:
         self.loaded: dict[Known | InMemory, Var] = {}
         self.key_bytes: KeyBytes = {}
         self.rotations: dict[int, dict[int, list[Var]]] = {}
+        self.last_index: dict[Var, Var] = {}
         self.sums: dict[frozenset[Var], Var] = {}
         self.only_user = _only_users(self.step)
+        self.indexes_only = _indexes_only(self.step.shape)
 
     def select(self, following: Step | None) -> tuple[State, dict[int, int]]:
         e, step, reader = self.e, self.step, self.context.reader
@@ -93,9 +117,10 @@ class _Selector:
                 self.put_off[op.results[0]] = op.attribute
             else:
                 self.words.update(zip(op.results, self._select(op), strict=True))
+        # A byte from memory is not kept in its register.
         state: State = [
-            [self._located(byte, self._is_spent_by(following, n)) for byte in self.words[value]]
-            for n, value in enumerate(step.shape.outputs)
+            [b if isinstance(b, InMemory) else self._register(b) for b in self.words[value]]
+            for value in step.shape.outputs
         ]
         self.constants.end_burst(e)
         for byte in self.loaded:
@@ -112,15 +137,6 @@ class _Selector:
         outputs = enumerate(step.shape.outputs)
         return state, {n: self.put_off[value] for n, value in outputs if value in self.put_off}
 
-    def _is_spent_by(self, following: Step | None, word: int) -> bool:
-        return bool(self.context.frame and following and word not in following.shape.outputs)
-
-    def _located(self, byte: Byte, is_spent_next: bool) -> Location:
-        """A byte from memory is not kept in its register, unless that spares its last load."""
-        if isinstance(byte, InMemory) and not (is_spent_next and byte in self.loaded):
-            return byte
-        return self._register(byte)
-
     def _fuses(self, rotation: Op, before_keys: set[int]) -> bool:
         """Whether the rotation is cheaper as part of the operation that uses it."""
         (word,), (result,), distance = rotation.args, rotation.results, rotation.attribute
@@ -132,10 +148,6 @@ class _Selector:
     def _user(self, value: int, kind: Kind) -> Op | None:
         user = self.only_user.get(value)
         return user if user and user.kind is kind else None
-
-    def _is_index(self, value: int) -> bool:
-        parts = split.results if (split := self._user(value, Kind.SPLIT)) else (value,)
-        return all(self._user(part, Kind.CELLS) for part in parts)
 
     def _carried_in(self) -> list[Var]:
         """Key bytes that the last round left, in registers that this one needs for its own."""
@@ -186,10 +198,17 @@ class _Selector:
                 distance = self.put_off.pop(op.args[0])
                 word, key = map(self._registers, args)
                 return [[*shifts.rotate_by_multiplying(e, word, distance, onto=key)]]
-            case Kind.XOR if self._is_index(op.results[0]) and self._can_wait(*args):
-                return [[_Sum(a, b) for a, b in zip(*args, strict=True)]]
             case Kind.XOR:
-                return [self._xor(*args)]
+                return [self._xor_or_wait(op.results[0], *args)]
+            case Kind.ROTATE if op.attribute % 8 == 0:
+                return [args[0][-op.attribute // 8 :] + args[0][: -op.attribute // 8]]
+            case Kind.ADD | Kind.SUB if (amount := _fixed(args[1])) is not None and op.args[
+                0
+            ] not in self.put_off:
+                amount = amount if op.kind is Kind.ADD else -amount
+                return [[*shifts.add_constant(e, self._registers(args[0]), amount)]]
+            case Kind.PICK:
+                return [self._pick(args[0], args[1][0], size)]
             case Kind.CELLS:
                 return [self._look_up(op, args[0])]
             case Kind.AND | Kind.OR:
@@ -216,18 +235,25 @@ class _Selector:
                 return [shifts.carry_chain(e, "sub", "sbc", *args)]
             case Kind.ROTATE:
                 return [self._rotate(op.args[0], args[0], op.attribute)]
-            case Kind.LINEAR if e.module.idioms.secret_skips and (
-                program := field_program(op.attribute)
+            case Kind.LINEAR if e.module.idioms.short_loops and (
+                own := lanes.lane_of(op.attribute)
             ):
-                return [fields.mix(e, program, args[0])]
-            case Kind.LINEAR | Kind.PACK:
-                return [layers.transform(e, op.attribute, args[0], op.kind is Kind.PACK)]
+                return [lanes.in_turn(e, own, args[0], self._transform)]
+            case Kind.LINEAR:
+                return [self._transform(op.attribute, args[0])]
+            case Kind.PACK:
+                return [layers.transform(e, op.attribute, args[0], packing=True)]
             case Kind.COLUMNS:
                 return layers.substitute(e, op.attribute, args)
             case Kind.STORE_KEY if self.context.writer:
                 self.context.writer.write(e, args)
                 return []
         raise ValueError(f"no instructions for {op.kind}")
+
+    def _transform(self, linear: Linear, word: list[Var]) -> list[Var]:
+        if self.e.module.idioms.secret_skips and (program := field_program(linear)):
+            return fields.mix(self.e, program, word)
+        return layers.transform(self.e, linear, word, packing=False)
 
     def _rotate(self, value: int, word: list[Var], distance: int) -> list[Var]:
         """Goes on from the nearest rotation of the same word that this step has made."""
@@ -236,6 +262,22 @@ class _Selector:
         base = min(made, key=lambda done: cycles(distance - done))
         made[distance] = shifts.rotate(self.e, made[base], (distance - base) % (8 * len(word)))
         return made[distance]
+
+    def _xor_or_wait(self, result: int, a: Sequence[Byte], b: Sequence[Byte]) -> list[Byte]:
+        waits = [(result, n) in self.indexes_only for n in range(len(a))]
+        if all(waits) and self._can_wait(a, b):
+            return [_Sum(*pair) for pair in zip(a, b, strict=True)]
+        return self._xor(a, b)
+
+    def _pick(self, word: Sequence[Byte], index: Byte, size: int) -> list[Byte]:
+        assert isinstance(index, Known)
+        if index.fixed is not None:
+            return [*word[index.fixed :][:size]]
+        if not (isinstance(first := word[0], InMemory) and isinstance(word[-1], InMemory)):
+            raise UnsuitableError("an index can only pick from a key that lies in memory")
+        offset, cursor = self._register(index), first.buffer.cursor()
+        self.e.add_to_pointer(cursor, [offset])
+        return [self.e.load_next(cursor) for _ in range(size)]
 
     def _can_wait(self, *words: Sequence[Byte]) -> bool:
         """Bytes from the function's table must all be used before lookups take Z."""
@@ -246,9 +288,16 @@ class _Selector:
     def _look_up(self, op: Op, word: Sequence[Byte]) -> list[Byte]:
         """In the order that the round key's bytes are loaded."""
         self.constants.end_burst(self.e)
-        order = -1 if self.context.reader and self.context.reader.backward else 1
-        cells = [partial(self._register, byte) for byte in word[::order]]
-        return [*lookups.look_up(self.e, op.attribute.sbox, cells)[::order]]
+        if self.step.constants or self.step.keys:  # Their table may have taken Z.
+            self.last_index.clear()
+        loads: dict[Byte, int] = {key: n for n, key in enumerate(self.key_bytes.values())}
+        turns = [
+            loads.get(b.second, len(loads)) if isinstance(b, _Sum) else len(loads) for b in word
+        ]
+        order = sorted(range(len(word)), key=turns.__getitem__)
+        cells = [partial(self._register, word[n]) for n in order]
+        results = lookups.look_up(self.e, op.attribute.sbox, cells, self.last_index)
+        return [result for _, result in sorted(zip(order, results, strict=True))]
 
     def _xor(self, a: Sequence[Byte], b: Sequence[Byte]) -> list[Byte]:
         result: dict[int, Byte] = {}

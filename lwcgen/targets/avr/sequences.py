@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 
 class ShiftRegister(NamedTuple):
-    """A step shifts left. Then, for each tap in turn, it XORs in `feedback` if `bit` is set."""
+    """A step shifts by one bit. Then, for each tap in turn, it XORs in `feedback` if `bit` is
+    set."""
 
     taps: tuple[tuple[int, int], ...]
     """(bit, feedback)"""
     states: tuple[int, ...]
     """Before the first step, and after each one."""
+    goes_right: bool = False
 
 
 @cache
@@ -31,18 +33,29 @@ def register_for_bits(bits: tuple[bool, ...]) -> ShiftRegister | None:
 @cache
 def register_for_bytes(values: tuple[int, ...]) -> ShiftRegister | None:
     """One with two taps that takes these very values."""
-    steps = [(before << 1 & 0xFF, after) for before, after in pairwise(values)]
-    for first, second in permutations(range(1, 8), 2):
+    for right, (first, second) in product((False, True), permutations(range(8), 2)):
+        steps = [(_step((), before, right), after) for before, after in pairwise(values)]
         changes = {(x >> first & 1, x >> second & 1): x ^ after for x, after in steps}
         taps = ((first, changes.get((1, 0), 0)), (second, changes.get((0, 1), 0)))
-        if all(_step(taps, before) == after for before, after in pairwise(values)):
-            for start in (state for state in range(128) if _step(taps, state) == values[0]):
-                return ShiftRegister(taps, (start, *values))
+        if all(_step(taps, before, right) == after for before, after in pairwise(values)):
+            for start in (state for state in range(256) if _step(taps, state, right) == values[0]):
+                return ShiftRegister(taps, (start, *values), right)
     return None
 
 
-def _step(taps: tuple[tuple[int, int], ...], state: int) -> int:
-    state = state << 1 & 0xFF
+@cache
+def doubling_for(values: tuple[int, ...]) -> tuple[int, int] | None:
+    """If each is twice the last in a field of bytes: its reduction, and the value before these."""
+    reductions = {(x << 1 ^ after) & 0xFF for x, after in pairwise(values) if x >> 7}
+    if len(reductions) != 1 or any(x << 1 != after for x, after in pairwise(values) if x < 0x80):
+        return None
+    (reduction,) = reductions
+    earlier = (x for x in range(256) if x << 1 & 0xFF ^ reduction * (x >> 7) == values[0])
+    return next(((reduction, x) for x in earlier), None)
+
+
+def _step(taps: tuple[tuple[int, int], ...], state: int, right: bool = False) -> int:
+    state = state >> 1 if right else state << 1 & 0xFF
     for bit, feedback in taps:
         state ^= feedback * (state >> bit & 1)
     return state

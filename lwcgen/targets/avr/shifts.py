@@ -75,6 +75,16 @@ def carry_chain(e: Emitter, first: str, rest: str, a: Sequence[Var], b: Sequence
     return [e.op(rest if i else first, x, y) for i, (x, y) in enumerate(zip(a, b, strict=True))]
 
 
+def add_constant(e: Emitter, word: Sequence[Var], amount: int) -> Bytes:
+    """There is no ADDI, so it subtracts the negative, from the first byte that this changes."""
+    negative = (-amount % (1 << 8 * len(word))).to_bytes(len(word), "little").lstrip(b"\0")
+    kept = len(word) - len(negative)
+    if negative in (b"\1", b"\xff"):
+        return [*word[:kept], e.op("dec" if negative[0] == 1 else "inc", word[-1])]
+    pairs = enumerate(zip(word[kept:], negative, strict=True))
+    return [*word[:kept], *(e.op("sbci" if n else "subi", byte, k=k) for n, (byte, k) in pairs)]
+
+
 def add_small(e: Emitter, word: Sequence[Var], amount: int) -> Iterator[Var]:
     """Adds or subtracts a constant below 256.
 
@@ -108,7 +118,7 @@ def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
         (min(right * (8 - bits), 2 + left * (8 - bits)), partial(_by_steps, bits - 8)),
         (nibble + (left * (bits - 4) if bits > 4 else right * (4 - bits)), _by_nibbles),
     ]
-    if e.module.idioms.loop_rotations and suits_a_loop(size, bits):
+    if e.module.idioms.short_loops and suits_a_loop(size, bits):
         return [(size + 1 + _WORDS_OF_A_LOOP, partial(_by_loop, bits if bits < 6 else bits - 8))]
     if e.module.idioms.multiply:
         # It comes first to win ties: it is shorter, and may leave its result in any register.

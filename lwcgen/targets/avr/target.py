@@ -11,15 +11,20 @@ from lwcgen.codegen.recipe import Idioms, Recipe
 from lwcgen.codegen.target import Estimate, Overhead, Target
 from lwcgen.codegen.word_level import WordLevel
 from lwcgen.ir.linear import Linear
+from lwcgen.ir.operations import Kind
+from lwcgen.ir.trace import Op
 from lwcgen.job import SCHEDULE
 from lwcgen.kernels.kernel import Datapath
 from lwcgen.kernels.slice_sweeps import BLOCKS
 from lwcgen.linear_search.blocks import split
+from lwcgen.linear_search.field_programs import SIZE, field_program
 from lwcgen.linear_search.searching import expected_cost
 from lwcgen.regalloc.code import Allocation, RegisterFile
+from lwcgen.regalloc.renaming import order_lookups
 from lwcgen.targets.avr import banks, ram_tables, window
 from lwcgen.targets.avr.estimate import estimate
 from lwcgen.targets.avr.in_memory import InMemoryLowering
+from lwcgen.targets.avr.lanes import lane_of
 from lwcgen.targets.avr.listing import PAGE, AvrListing, joined, make_listing
 from lwcgen.targets.avr.module import AvrModule, register_file
 from lwcgen.targets.avr.parts import AvrPart
@@ -30,6 +35,8 @@ from lwcgen.targets.avr.stack_keys import StackKeys
 
 @lru_cache(maxsize=4096)
 def _linear_cost(linear: Linear, keeps_order: bool) -> float:
+    if program := field_program(linear):
+        return program.cost * linear.inputs // (8 * SIZE)
     return sum(expected_cost(block.linear) for block in split(linear, keeps_order))
 
 
@@ -62,6 +69,9 @@ class AvrTarget(Target[AvrModule, AvrListing]):
         return AvrModule(idioms, self.registers, names, part=self.part, reaches_far=self._is_far)
 
     def finish(self, module: AvrModule) -> None:
+        if not module.has_frame:
+            for code in module.routines.values():
+                code[:] = order_lookups(code, ("lpm", "look up"))
         if self._is_far and not (module.lookups_in_ram or self.part.has_rampd):
             banks.select_once(module)
 
@@ -98,8 +108,10 @@ class AvrTarget(Target[AvrModule, AvrListing]):
             return None
         return Overhead(*ram_tables.cost_of_a_copy(self.part, self._is_far), PAGE)
 
-    def loops_rotation(self, bits: int, distance: int) -> bool:
-        return suits_a_loop(bits // 8, distance)
+    def suits_a_loop(self, op: Op, bits: int) -> bool:
+        if op.kind is Kind.LINEAR:
+            return lane_of(op.attribute) is not None
+        return op.kind is Kind.ROTATE and suits_a_loop(bits // 8, op.attribute)
 
     def slide_schedule(self, function: Function, words: WordLevel, form: str) -> None:
         assert words.window

@@ -53,7 +53,7 @@ def copy_key(
         e.emit("ld +", (byte, *source), source)
         e.emit("st -" if window.key_reversed else "st +", dest, (byte, *dest))
         e.emit("subi", (count,), (count,), 1)
-        e.emit("brcc", k=size - 1, target=top)
+        e.emit("brcc", target=top, taken=size - 1)
     e.place(body)
     return count, dest if window.key_reversed else round_keys
 

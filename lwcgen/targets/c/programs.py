@@ -25,6 +25,7 @@ class ProgramWriter:
         self.job, self.program = job, program
         self.block_bytes = f"{prefix.upper()}_BLOCK_BYTES"
         self.data_bytes = f"{prefix.upper()}_DATA_BYTES"
+        self._keys = "0" if job.keys == "none" else "round_keys"
 
     @property
     def locals(self) -> list[str]:
@@ -44,7 +45,7 @@ class ProgramWriter:
             case EachBlock():
                 yield from self._loop(statement)
             case Apply(block):
-                yield f"cipher({block.name}, round_keys);"
+                yield f"cipher({block.name}, {self._keys});"
             case Assign():
                 yield f"/* {statement.comment} */"
                 yield from self._each_byte(statement.moves)
@@ -63,7 +64,7 @@ class ProgramWriter:
         job, data, unit = self.job, self.program.message.name, self.job.mode.lengths
         body = self._block(loop.body)
         if self.program.works_in_place:
-            body = f"    cipher({data}, round_keys);"
+            body = f"    cipher({data}, {self._keys});"
         if unit == "one block":
             yield from (line[4:] for line in body.splitlines())
             return

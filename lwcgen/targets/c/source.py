@@ -26,7 +26,7 @@ class PortableSource:
         self.has_test_key = has_test_key
         self.title = job.title("in portable C")
         definitions, may_index = Definitions(), job.strategy == "tables"
-        names = {SCHEDULE: "make_round_keys"} if job.keys != "flash" else {}
+        names = {SCHEDULE: "make_round_keys"} if job.takes_keys else {}
         names |= {direction: f"{direction}_block" for direction in job.directions}
         sizes = {f"_{8 * c.key.size}": c for c in job.key_sizes} or {"": job.cipher}
         functions = [
