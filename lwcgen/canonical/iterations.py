@@ -44,7 +44,7 @@ class _Shaper:
 
     def _with_loop(self, graph: Graph, repetition: Repetition) -> list[Step]:
         nodes, (start, end, period) = graph.nodes, repetition
-        borders = range(_first_border(graph, repetition), end + 1, period)
+        borders = range(_first_border(graph, repetition, self.linear_cost), end + 1, period)
         body = _body(graph, borders)
         pattern = self.steps(body)
 
@@ -103,7 +103,7 @@ def _outline(node: Node) -> Hashable:
     return outline([node]), *masks
 
 
-def _first_border(graph: Graph, repetition: Repetition) -> int:
+def _first_border(graph: Graph, repetition: Repetition, linear_cost: LinearCost) -> int:
     """What comes before or after a loop may happen to look like its end or its start."""
     start, end, period = repetition
     last_use = {byte: n for n, node in enumerate(graph.nodes) for byte in node.reads}
@@ -116,7 +116,9 @@ def _first_border(graph: Graph, repetition: Repetition) -> int:
     likely = {starts[0], starts[-1], *sorted(starts, key=live.__getitem__)[:_PHASES_TO_TRY]}
 
     def operations(border: int) -> int:
-        return len(packed(_body(graph, range(border, end + 1, period))).nodes)
+        return len(
+            packed(with_matrices(_body(graph, range(border, end + 1, period)), linear_cost)).nodes
+        )
 
     return min(sorted(likely), key=lambda n: (operations(n), live[n])) if len(likely) > 1 else start
 

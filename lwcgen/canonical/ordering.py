@@ -2,24 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
+from heapq import nsmallest
 from itertools import pairwise
+from typing import NamedTuple
 
 from lwcgen.canonical.graph import SUBSTITUTIONS, Graph, KeyByte, Node
 from lwcgen.ir.operations import Kind
+from lwcgen.support.bit_sets import bit_set
 
 _ROOMY_BYTES = 24
 _NEEDING_NO_COPY = {*SUBSTITUTIONS, Kind.STORE_KEY, Kind.CONST}
-_CLEARLY_BETTER = 0.9
+_MOST_NODES_TO_SEARCH, _BEAM_WIDTH = 100, 50
 
 
 def ordered(graph: Graph, direction: int) -> Graph:
-    """The model's own order stays if its author found a better one."""
+    """A state too wide for the registers keeps the model's order, if that goes column by column."""
     graph = graph.pruned()
-    found = _Scheduler(graph, direction).run()
-    is_worse = _waste(graph, graph.nodes, direction) < _CLEARLY_BETTER * _waste(
-        graph, found, direction
-    )
-    return graph if is_worse else Graph(graph.inputs, found, graph.outputs)
+    order = _Scheduler(graph, direction).run()
+    if len(graph.inputs) > _ROOMY_BYTES:
+        order = min(order, list(graph.nodes), key=lambda each: _Costs(graph, each).total())
+    elif len(order) <= _MOST_NODES_TO_SEARCH:
+        order = _Costs(graph, order).improved()
+    return Graph(graph.inputs, order, graph.outputs)
 
 
 def key_direction(nodes: Sequence[Node]) -> int:
@@ -28,19 +33,70 @@ def key_direction(nodes: Sequence[Node]) -> int:
     return -1 if sum(keys[: len(keys) // 2]) > sum(keys[(len(keys) + 1) // 2 :]) else 1
 
 
-def _waste(graph: Graph, nodes: Sequence[Node], direction: int) -> float:
-    """About how many instructions an order spends on copies, spills and finding keys."""
-    left = Counter([*(byte for node in nodes for byte in set(node.reads)), *graph.outputs])
-    live, total = len(graph.inputs), 0.0
-    for node in nodes:
-        left.subtract(set(node.reads))
-        freed = sum(not left[byte] for byte in set(node.reads))
-        if node.kind not in _NEEDING_NO_COPY:
-            total += max(len(node.makes) - freed, 0) / (2 if node.keys else 1)
-        live += len(node.makes) - freed
-        total += 2 * min(max(live - _ROOMY_BYTES, 0), max(len(node.makes) - freed, 0))
-    keys = [min(node.keys) for node in nodes if node.keys]
-    return total + 2 * sum((b < a if direction > 0 else a < b) for a, b in pairwise(keys))
+class _Partial(NamedTuple):
+    waste: float
+    detour: int
+    """How far it strays from the order that it started from."""
+    live: int
+    order: tuple[int, ...]
+
+
+class _Costs:
+    """About how many instructions an order wastes on copies and spills. Sets of nodes are masks."""
+
+    def __init__(self, graph: Graph, nodes: Sequence[Node]) -> None:
+        self.graph, self.nodes = graph, nodes
+        number, outputs = {node: n for n, node in enumerate(nodes)}, set(graph.outputs)
+        self.needs = [bit_set([number[source] for source in graph.sources(node)]) for node in nodes]
+        in_turn = [n for n, node in enumerate(nodes) if node.keys or node.kind is Kind.STORE_KEY]
+        layers = [n for n, node in enumerate(nodes) if node.kind in SUBSTITUTIONS]
+        for earlier, later in (*pairwise(in_turn), *pairwise(layers)):
+            self.needs[later] |= 1 << earlier
+        self.readers = [
+            Counter(
+                bit_set([number[user] for user in graph.users[b]])
+                for b in set(node.reads) - outputs
+            )
+            for node in nodes
+        ]
+
+    def total(self) -> float:
+        return reduce(
+            lambda partial, n: self._extended(partial, (1 << n) - 1, n),
+            range(len(self.nodes)),
+            self._start,
+        ).waste
+
+    def improved(self) -> list[Node]:
+        """By a beam search. Keys, stores and S-boxes keep their order."""
+        beam = {0: self._start}
+        for _ in self.nodes:
+            found: dict[int, _Partial] = {}
+            for done, partial in beam.items():
+                for n, needs in enumerate(self.needs):
+                    if not (done >> n & 1 or needs & ~done):
+                        longer = self._extended(partial, done, n)
+                        found[done | 1 << n] = min(longer, found.get(done | 1 << n, longer))
+            beam = dict(nsmallest(_BEAM_WIDTH, found.items(), key=lambda entry: entry[1]))
+        (best,) = beam.values()
+        return (
+            [self.nodes[n] for n in best.order] if best.waste < self.total() else list(self.nodes)
+        )
+
+    @property
+    def _start(self) -> _Partial:
+        return _Partial(0, 0, len(self.graph.inputs), ())
+
+    def _extended(self, partial: _Partial, done: int, number: int) -> _Partial:
+        node, left = self.nodes[number], ~(done | 1 << number)
+        freed = sum(count for readers, count in self.readers[number].items() if not readers & left)
+        growth = len(node.makes) * (node.kind is not Kind.STORE_KEY) - freed
+        copies = 0 if node.kind in _NEEDING_NO_COPY else max(growth, 0) / (2 if node.keys else 1)
+        spills = 2 * max(min(partial.live + growth - _ROOMY_BYTES, growth), 0)
+        detour = partial.detour + abs(number - len(partial.order))
+        return _Partial(
+            partial.waste + copies + spills, detour, partial.live + growth, (*partial.order, number)
+        )
 
 
 class _Scheduler:
@@ -90,6 +146,8 @@ class _Scheduler:
             else:
                 self.done.update(dict.fromkeys(self._other_readers(node)))
                 self._take(waiting.pop())
+                for other in self._rest_of_the_key(node):
+                    self._take(other)
 
     def _take(self, node: Node) -> None:
         """What then frees registers follows at once."""
@@ -99,6 +157,21 @@ class _Scheduler:
             for user in self.graph.followers(node):
                 if self._may_go_early(user) and len(self._freed(user)) > len(user.makes):
                     waiting.append(user)
+
+    def _rest_of_the_key(self, node: Node) -> list[Node]:
+        """A round key that is XORed into the state is added all at once."""
+        if not (node.kind is Kind.XOR and node.keys and self._freed(node)):
+            return []
+        others = (
+            each
+            for each in self.graph.nodes
+            if each.kind is Kind.XOR and each.keys and each.keys[0].key == node.keys[0].key
+            if each not in self.done and self.graph.level[each] == self.graph.level[node]
+        )
+        ready = [
+            n for n in others if self._freed(n) and self.done.keys() >= set(self.graph.sources(n))
+        ]
+        return sorted(ready, key=self.rank.__getitem__)
 
     def _other_readers(self, node: Node) -> list[Node]:
         """Those that can go first at no cost, and so let the node overwrite an operand."""

@@ -120,8 +120,12 @@ class _Packer:
         return packs
 
     def _make(self, group: _Pack) -> None:
+        as_written = sorted(group, key=self.graph.position.__getitem__)
+        turn = group.index(as_written[0])
         if group[0].keys:
             group.sort(key=lambda node: node.keys)
+        elif group[turn:] + group[:turn] == as_written:  # It is its user that is rotated.
+            group[:] = as_written
         first = [self._origin(byte) for (byte,) in group[0].args]
         for node in group:
             self.pack_of[node] = group

@@ -40,17 +40,19 @@ def _goes_on(graph: Graph, step: Step, node: Node) -> bool:
     is_level = graph.level[last] == graph.level[node]
     if last.kind in SUBSTITUTIONS or node.kind in SUBSTITUTIONS:
         return is_level and last.kind is node.kind and node in graph.on_state
+    if (
+        node.kind is Kind.STORE_KEY
+        and _sole_user(graph, last) is node
+        and len(node.reads) == len(last.makes)
+    ):
+        return True  # A map into a round key may become part of its packing.
     if last.kind is Kind.STORE_KEY or _is_layer(last) or _is_layer(node):
         return False
     if is_level and all(map(_only_mixes, (*step, node))):
         return True
-    if all(map(_adds_key, (*step, node))) and not set(step).intersection(graph.sources(node)):
-        return (
-            is_level
-            and _sole_user(graph, last, SUBSTITUTIONS)
-            is _sole_user(graph, node, SUBSTITUTIONS)
-            is not None
-        )
+    is_one_key = all(map(_adds_key, (*step, node))) and last.keys[0].key == node.keys[0].key
+    if is_level and is_one_key and set(step).isdisjoint(graph.sources(node)):
+        return True
     user = _sole_user(graph, last)
     if user is None or user.kind in SUBSTITUTIONS or _is_layer(user):
         return False
@@ -61,10 +63,10 @@ def _goes_on(graph: Graph, step: Step, node: Node) -> bool:
     return not (user.is_nonlinear and any(each.is_nonlinear for each in step))
 
 
-def _sole_user(graph: Graph, node: Node, kinds: frozenset[Kind] = frozenset(Kind)) -> Node | None:
+def _sole_user(graph: Graph, node: Node) -> Node | None:
     users = graph.followers(node)
     is_sole = len(users) == 1 and not any(byte in graph.outputs for byte in node.makes)
-    return users[0] if is_sole and users[0].kind in kinds else None
+    return users[0] if is_sole else None
 
 
 def _is_layer(node: Node) -> bool:

@@ -11,7 +11,7 @@ from lwcgen.ir.cipher import Format
 from lwcgen.ir.loops import Stage, States, find_loops
 from lwcgen.ir.marking import loop_marks
 from lwcgen.ir.operations import MARKS, Kind
-from lwcgen.ir.trace import Trace, Tracer
+from lwcgen.ir.trace import Op, Trace, Tracer
 from lwcgen.ir.words import Word
 
 Names = dict[Hashable, str]
@@ -63,11 +63,33 @@ def written(
         writer.step(_name(names, stage.outline, step), step)
     writer.mark(marks[len(steps)])
     writer.tracer.step(_RENAMING)
-    trace = writer.tracer.finish([writer.word(tuple(word)) for word in words])
+    trace = _with_rotations_joined(writer.tracer.finish([writer.word(tuple(w)) for w in words]))
     following = [*(op.kind for op in trace.ops[1:]), Kind.STEP]
     pairs = zip(trace.ops, following, strict=True)
     ops = tuple(op for op, kind in pairs if not (op.kind is Kind.STEP and kind in MARKS))
     return Trace(trace.inputs, ops, trace.outputs, trace.bits)
+
+
+def _with_rotations_joined(trace: Trace) -> Trace:
+    """One by whole bytes is part of another just before or after it in the same step."""
+    ops: list[Op] = []
+    in_step: dict[int, Op] = {}
+    for op in trace.ops:
+        if op.kind in MARKS:
+            in_step = {}
+        elif op.kind is Kind.ROTATE:
+            (value,), before = op.args, in_step.get(op.args[0])
+            if before and (
+                before.attribute % 8 == 0
+                or (op.attribute % 8 == 0 and trace.use_counts[value] == 1)
+            ):
+                op = op._replace(
+                    args=before.args,
+                    attribute=(before.attribute + op.attribute) % trace.bits[value],
+                )
+            in_step[op.results[0]] = op
+        ops.append(op)
+    return Trace(trace.inputs, tuple(ops), trace.outputs, trace.bits).pruned()
 
 
 def _is_worth_rolling(borders: States, stages: Sequence[Stage]) -> bool:
@@ -98,24 +120,34 @@ class _Writer:
         self.parts: dict[Byte, Word] = {}
         """Bytes that have been split off. A word is split once, or it could not be put back."""
         self.keys_read: list[Byte] = []
-        for word in layout.offsets():
+        self.inputs = list(map(tuple, layout.offsets()))
+        for word in self.inputs:
             self.key = self.tracer.input(layout.word_bits)
-            self._place(self.key, tuple(word))
+            self._place(self.key, word)
 
     def in_words(self, states: States) -> dict[int, list[Bytes]]:
         """Groups the bytes at every border as those at the middle one were made."""
         if not states:
             return {}
         typical = states[sorted(states)[len(states) // 2]]
-        groups: list[list[int]] = []
+        groups, first = list[list[int]](), states[min(states)]
         for byte in typical:
             if not any(typical.index(byte) in group for group in groups):
                 taken = {typical[n] for group in groups for n in group}
                 words = (w for w in self._words_with(byte) if set(w) <= set(typical) - taken)
-                groups.append([typical.index(each) for each in next(words, (byte,))])
+                groups.append(
+                    self._as_it_enters([*map(typical.index, next(words, (byte,)))], first)
+                )
         return {
             at: [tuple(state[n] for n in group) for group in groups] for at, state in states.items()
         }
+
+    def _as_it_enters(self, group: list[int], first: tuple[int, ...]) -> list[int]:
+        """Rotated, if that spares rotating a word before the loop."""
+        maker = self.graph.maker.get(first[group[0]])
+        held = maker.results if maker else self.inputs
+        rotations = (group[n:] + group[:n] for n in range(len(group)))
+        return next((each for each in rotations if tuple(first[n] for n in each) in held), group)
 
     def mark(self, marks: Sequence[tuple[Kind, list[Bytes]]]) -> None:
         for kind, state in marks:

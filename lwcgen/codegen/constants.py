@@ -104,7 +104,9 @@ class Constants(ABC):
         return None
 
     def is_read_by(self, instr: Instr) -> bool:
-        return any(use in self.cursor or use in self.counters for use in instr.uses)
+        return not (
+            self.counters.keys().isdisjoint(instr.uses) and {*self.cursor}.isdisjoint(instr.uses)
+        )
 
     def set_up(self, e: Emitter) -> list[Instr]:
         """Finishes the table, and gives the code that must run before anything above does."""

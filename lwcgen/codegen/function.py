@@ -199,9 +199,7 @@ class Function:
         offsets = self.job.cipher.key.offsets(self.e.limb_bytes)
         copied: list[Var] = []
         if body.kept_in_frame and not self.module.block_limbs:
-            copied = copy_to_frame(
-                self.e, key.argument, body.kept_in_frame // self.e.limb_bytes
-            )
+            copied = copy_to_frame(self.e, key.argument, body.kept_in_frame // self.e.limb_bytes)
             self._body_starts += 1
         inputs: State = [
             [copied[i] if i < len(copied) else InMemory(key, i) for i in word] for word in offsets

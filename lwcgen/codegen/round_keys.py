@@ -19,7 +19,7 @@ KeyBytes = dict[tuple[int, Place], Var]
 """By the key's place in the step's `keys`, and the byte's place in the key."""
 
 
-class _Read(NamedTuple):
+class Read(NamedTuple):
     address: int
     slot: int
     place: Place
@@ -78,17 +78,17 @@ class KeyReader(ABC):
         """Loads the byte that `self.reads[step_index][index]` names, at each of the
         step_indexes."""
 
-    def _reads(self, step: Step) -> list[_Read]:
+    def _reads(self, step: Step) -> list[Read]:
         words = {op.attribute for op in step.shape.ops if op.kind is Kind.KEY}
         reads = [
-            _Read(self.store.addresses[key] + offset * self.store.limb_bytes, slot, place)
+            Read(self.store.addresses[key] + offset * self.store.limb_bytes, slot, place)
             for slot, key in enumerate(step.keys)
             for offset, place in enumerate(self.store.places[key])
             if (slot, place.word) in words
         ]
         return sorted(reads, reverse=self.backward)
 
-    def _same_reads(self, step_indexes: Sequence[int], index: int) -> list[_Read]:
+    def _same_reads(self, step_indexes: Sequence[int], index: int) -> list[Read]:
         reads = [self.reads[step_index][index] for step_index in step_indexes]
         if len({(read.slot, read.place) for read in reads}) > 1:
             raise UnsuitableError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import count
+from os import getpid
 from typing import NamedTuple
 
 from lwcgen.codegen.emitter import Emitter
@@ -91,7 +92,7 @@ def _identity(
         for use in set(instr.uses) - defined:
             # A cursor or a count belongs to one function, but a constant is the same in all.
             numbers[use] = (
-                ("resident", resident[use]) if use in resident else ("own", next(_UNIQUE))
+                ("resident", resident[use]) if use in resident else ("own", getpid(), next(_UNIQUE))
             )
         defined.update(instr.uses, instr.defs)
         target = (

@@ -7,7 +7,7 @@ from lwcgen.codegen.constants import Constants, Known
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Pointer, Var
 from lwcgen.codegen.recipe import UnsuitableError
-from lwcgen.codegen.round_keys import FixedKeys, RamKeys
+from lwcgen.codegen.round_keys import FixedKeys, RamKeys, Read
 from lwcgen.ir.steps import Step
 from lwcgen.kernels.key_store import KeyStore
 
@@ -79,7 +79,7 @@ class DisplacedKeys(FixedKeys):
 
 
 class WrappingKeys(RamKeys):
-    """A short store that is read round and round, and wraps anywhere in an iteration."""
+    """Wraps round a short store anywhere in an iteration. Any other jump comes from a table."""
 
     def __init__(
         self, store: KeyStore, steps: Sequence[Step], cursor: Pointer, constants: Constants
@@ -93,6 +93,14 @@ class WrappingKeys(RamKeys):
             setup.assign(self._ends, (setup.plus(self.cursor[0], self.store.size), *self.cursor))
         super().prepare(setup)
 
+    def _reads(self, step: Step) -> list[Read]:
+        """A step's keys may lie in any order, and in another the next time."""
+        return sorted(
+            super()._reads(step),
+            key=lambda read: (read.slot, read.address),
+            reverse=self.backward and len(step.keys) == 1,
+        )
+
     def _jump_unevenly(self, e: Emitter, step_indexes: Sequence[int], index: int) -> int:
         jumps = [self._jumps.get((step_index, index), 0) for step_index in step_indexes]
         if set(jumps) == {0, -self.store.size}:
@@ -100,6 +108,12 @@ class WrappingKeys(RamKeys):
             e.wrap_pointer(self.cursor, self._ends[0], self._ends[1:])
             return 0
         e.move_pointer(self.cursor, least := min(jumps))
-        rest = self.constants.load(e, step_indexes, Known(tuple(jump - least for jump in jumps)))
-        e.add_to_pointer(self.cursor, [rest])
+        bits, rest = 8 * e.limb_bytes, [jump - least for jump in jumps]
+        limbs = (
+            tuple(n >> low & (1 << bits) - 1 for n in rest)
+            for low in range(0, max(rest).bit_length(), bits)
+        )
+        e.add_to_pointer(
+            self.cursor, [self.constants.load(e, step_indexes, Known(limb)) for limb in limbs]
+        )
         return 0

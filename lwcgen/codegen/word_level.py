@@ -47,7 +47,7 @@ from lwcgen.kernels.key_store import (
 from lwcgen.kernels.sbox_programs import shortlist
 from lwcgen.kernels.slice_sweeps import Sweeps, plan_sweeps
 from lwcgen.kernels.slicing import apply_kernel, fuse_indexes
-from lwcgen.kernels.transposing import fills_bytes, with_cell_circuits
+from lwcgen.kernels.transposing import fills_bytes, has_short_circuits, with_cell_circuits
 from lwcgen.kernels.window import find_window
 
 _Keys = Literal["folded", "doubled-back", "unfolded", "unfolded-alike", "inline"] | Grouping
@@ -74,11 +74,6 @@ def _inlined(rounds: Trace, schedule: Trace) -> Trace:
     return trace
 
 
-def _needs_tables(schedule: Trace) -> bool:
-    ops = with_byte_circuits(schedule).ops
-    return any(op.kind is Kind.CELLS and op.attribute.sbox.inputs == 8 for op in ops)
-
-
 class WordLevel:
     """Gives each recipe of a job its steps and its round-key store."""
 
@@ -87,9 +82,7 @@ class WordLevel:
         self.limb_bytes = target.datapath.register_bits // 8
         self.traces = trace_cipher(job.cipher)
         two_blocks = any(job.independent_blocks(each) % 2 == 0 for each in job.directions)
-        offered = kernels_for(
-            job.cipher, self.traces, target.datapath, job.strategy != "no-kernels", two_blocks
-        )
+        offered = kernels_for(job.cipher, self.traces, target.datapath, job.strategy, two_blocks)
         self.leaves_out_tables = job.strategy == "bitsliced" and any(k.looks_up for k in offered)
         self.kernels = {
             kernel.name: kernel
@@ -99,7 +92,8 @@ class WordLevel:
             if kernel.suits_keys(job.keys == "on-the-fly")
         }
         if not self.kernels or (
-            job.strategy == "bitsliced" and _needs_tables(self.traces.schedule)
+            job.strategy == "bitsliced"
+            and not has_short_circuits(with_byte_circuits(self.traces.schedule))
         ):
             raise InputError(
                 f"{job.cipher.name} is built with S-box tables only. Drop --strategy bitsliced."
@@ -286,7 +280,9 @@ class WordLevel:
     def _with_schedule_circuits(self, variant: _Variant, trace: Trace) -> Trace:
         def is_table(sbox: SBox) -> bool:
             return fills_bytes(sbox) and (
-                variant.schedule_tables or variant.kernel.looks_up or sbox.inputs == 8
+                variant.schedule_tables
+                or variant.kernel.looks_up
+                or (sbox.inputs == 8 and self.job.strategy != "bitsliced")
             )
 
         return with_cell_circuits(

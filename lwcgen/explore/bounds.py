@@ -1,7 +1,7 @@
 """The least that a piece can cost, found without allocating it."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from lwcgen.ir.operations import Kind
 from lwcgen.ir.plan import Structure, outline, runs_in, static_length
 from lwcgen.job import SCHEDULE
 from lwcgen.regalloc.code import TooFewRegistersError
+from lwcgen.support.forking import Ahead
 
 _MOST_STEPS_OF_CODE = 80
 _WORK_OF_SPILLING = 6
@@ -70,22 +71,27 @@ class Bounds:
         self.compiler = compiler
         self.instructions = 0
         self.of_shorter_keys = {role: Bounds(each) for role, each in compiler.shorter_keys.items()}
-        self._by_recipe: dict[Piece, Estimate | None] = {}
+        self.ahead = Ahead(self._lowered)
         self._by_plan: dict[Hashable, Estimate | None] = {}
+        self._plans: dict[Piece, Hashable | None] = {}
+        self._first_with: dict[Hashable, Piece] = {}
+
+    def expect(self, pieces: Iterable[Piece]) -> None:
+        """Lets other cores start on them."""
+        parts = (part for piece in pieces for part in self._parts(piece))
+        plans = (self._plan_of(part) for part in parts)
+        self.ahead.expect(self._first_with[plan] for plan in plans if plan is not None)
 
     def of(self, piece: Piece) -> Bound | None:
         """None if the piece cannot be built."""
-        recipe, job = piece.recipe, self.compiler.job
-        groups: list[tuple[str, ...]] = [(role,) for role in piece.roles]
-        if recipe.mirrored and (directions := tuple(p for p in piece.roles if p != SCHEDULE)):
-            if directions != job.directions:
-                return None
-            groups[-2:] = [directions]
+        recipe = piece.recipe
         roles: dict[str, Estimate] = {}
-        for group in groups:
-            if (estimated := self._known(Piece(group, as_seen_by(recipe, group[-1])))) is None:
+        for part in self._parts(piece):
+            if (estimated := self._known(part)) is None:
                 return None
-            roles[group[-1]] = estimated
+            roles[part.roles[-1]] = estimated
+        if not roles:
+            return None
         estimates = roles.values()
         sizes = {name: size for each in estimates for name, size in each.sizes.items()}
         lookups = sum(isinstance(name, bytes) for name in sizes)
@@ -102,28 +108,48 @@ class Bounds:
             tuple(each.fingerprint for each in estimates),
         )
 
-    def _known(self, piece: Piece) -> Estimate | None:
-        if piece not in self._by_recipe:
-            self._by_recipe[piece] = None
-            with suppress(UnsuitableError, TooFewRegistersError):
-                self._by_recipe[piece] = self._estimate(piece)
-        return self._by_recipe[piece]
+    def _parts(self, piece: Piece) -> list[Piece]:
+        """Its functions, which are estimated apart unless they are one mirrored routine."""
+        groups: list[tuple[str, ...]] = [(role,) for role in piece.roles]
+        if piece.recipe.mirrored and (directions := tuple(p for p in piece.roles if p != SCHEDULE)):
+            if directions != self.compiler.job.directions:
+                return []
+            groups[-2:] = [directions]
+        return [Piece(group, as_seen_by(piece.recipe, group[-1])) for group in groups]
 
-    def _estimate(self, piece: Piece) -> Estimate | None:
-        """Many structures come to the same plan."""
-        compiler, (roles, recipe) = self.compiler, piece
-        body = compiler.body(recipe, roles[0])
-        plan = body.plan
-        structure = recipe.schedule_structure if roles == (SCHEDULE,) else recipe.structure
-        rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
-        key = (roles, rest, structure.call_rounds == "with-operands", outline(plan))
-        is_modest = static_length(plan) <= _MOST_STEPS_OF_CODE or structure == Structure()
-        if key not in self._by_plan and is_modest and self._may_fit(body):
-            self._by_plan[key] = None
-            module = compiler.lower(piece, checked=False)
-            self.instructions += module.length * (_WORK_OF_SPILLING if module.has_frame else 1)
-            self._by_plan[key] = compiler.target.estimate(module)
-        return self._by_plan.get(key)
+    def _known(self, part: Piece) -> Estimate | None:
+        if (plan := self._plan_of(part)) is None:
+            return None
+        if plan not in self._by_plan:
+            self._by_plan[plan], work = self.ahead.result(self._first_with[plan])
+            self.instructions += work
+        return self._by_plan[plan]
+
+    def _plan_of(self, part: Piece) -> Hashable | None:
+        """Equal for the many structures that come to the same code. None if that is of no use."""
+        if part not in self._plans:
+            self._plans[part], (roles, recipe) = None, part
+            with suppress(UnsuitableError):
+                body = self.compiler.body(recipe, roles[0])
+                structure = recipe.schedule_structure if roles == (SCHEDULE,) else recipe.structure
+                rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
+                plan = (roles, rest, id(body.steps), outline(body.plan))
+                is_modest = (
+                    static_length(body.plan) <= _MOST_STEPS_OF_CODE or structure == Structure()
+                )
+                if is_modest and self._may_fit(body):
+                    self._plans[part] = plan
+                    self._first_with.setdefault(plan, part)
+        return self._plans[part]
+
+    def _lowered(self, part: Piece) -> tuple[Estimate | None, int]:
+        """Also how much work that was."""
+        work = 0
+        with suppress(UnsuitableError, TooFewRegistersError):
+            module = self.compiler.lower(part, checked=False)
+            work = module.length * (_WORK_OF_SPILLING if module.has_frame else 1)
+            return self.compiler.target.estimate(module), work
+        return None, work
 
     def _may_fit(self, body: Body) -> bool:
         """Every limb that a step computes takes an instruction, of two bytes or more."""

@@ -90,6 +90,7 @@ def _schedules(bounds: Bounds, family: Family) -> list[Piece]:
 def _add(bounds: Bounds, family: Family, pieces: list[Piece]) -> None:
     """The pieces all have the same roles."""
     distinct: dict[Hashable, tuple[Piece, Bound]] = {}
+    bounds.expect(pieces)
     for piece in pieces:
         if (bound := bounds.of(piece)) and _stands_alone(bounds, piece, bound):
             distinct.setdefault((bound.fingerprint, bound.cost), (piece, bound))

@@ -3,8 +3,9 @@
 The answer is the best of a set that no budget changes, so more flash never gives slower code.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from lwcgen.codegen.compiler import Compiler
@@ -17,6 +18,10 @@ from lwcgen.explore.space import framed
 from lwcgen.explore.starting_points import attempts
 from lwcgen.job import SCHEDULE, Budget, Job
 from lwcgen.regalloc.code import TooFewRegistersError
+from lwcgen.support.forking import Ahead
+
+_Figures = tuple[Cost, dict[str, int]]
+"""A piece's cost, and its cycles by role."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,9 @@ class Chooser:
 
     def _search(self, compiler: Compiler, starts: list[Recipe]) -> None:
         self._maker, self._bounds = compiler, Bounds(compiler)
-        self._families = families(self._bounds, starts)
+        self._allocator = Ahead(partial(_allocated, compiler))
+        with self._bounds.ahead:
+            self._families = families(self._bounds, starts)
 
     def _first(self, aim: _Aim, budget: Budget) -> Choice:
         """The part alone decides whether the next attempt is made, and the budget has no say."""
@@ -85,12 +92,37 @@ class Chooser:
 
     def _best(self, aim: _Aim) -> Choice | None:
         """Takes what looks best, and learns its true cost, until what looks best is true."""
+        with self._bounds.ahead, self._allocator:
+            return self._settled(aim)
+
+    def _settled(self, aim: _Aim) -> Choice | None:
         score = SCORES[aim.goal]
 
         def best_of(family: Family) -> Choice | None:
-            choices = self._choices(family, aim.for_family(family).allows)
-            return min(choices, key=lambda c: score(c.cost), default=None)
+            return self._best_choice(family, aim.for_family(family))
 
+        def guess() -> Piece | None:
+            """What will look best, if all that is being allocated turns out worse."""
+            while True:
+                leading = filter(None, map(hopeful, self._families))
+                choice = min(leading, key=lambda each: score(each.cost), default=Choice(Cost()))
+                unsure = [c for c in choice.candidates if not c.is_exact and c not in guessed]
+                if not unsure:
+                    return None
+                guessed.add(candidate := min(unsure, key=lambda each: each.cost.flash))
+                if not self._allocator.knows(candidate.piece):
+                    return candidate.piece
+
+        def hopeful(family: Family) -> Choice | None:
+            pieces = {
+                roles: [c for c in own if c.is_exact or c not in guessed] or own
+                for roles, own in family.pieces.items()
+            }
+            return (
+                None if self._lacks_schedules(family) else best_of(replace(family, pieces=pieces))
+            )
+
+        guessed: set[Candidate] = set()
         leaders = list(map(best_of, self._families))
         while True:
             ranked = [(score(choice.cost), n, choice) for n, choice in enumerate(leaders) if choice]
@@ -102,7 +134,8 @@ class Chooser:
             if self._lacks_schedules(family):
                 add_schedules(self._bounds, family)
             elif unsure:
-                self._allocate(family, min(unsure, key=lambda candidate: candidate.cost.flash))
+                guessed.add(candidate := min(unsure, key=lambda each: each.cost.flash))
+                self._learn(family, candidate, self._allocator.result(candidate.piece, guess))
             else:
                 return choice
             leaders[number] = best_of(family)
@@ -110,29 +143,24 @@ class Chooser:
     def _lacks_schedules(self, family: Family) -> bool:
         return SCHEDULE in self._maker.job.roles and (SCHEDULE,) not in family.pieces
 
-    def _choices(self, family: Family, allows: Callable[[Cost], bool]) -> list[Choice]:
-        """Every unbeaten way to cover the roles with the family's pieces."""
-        roles = self._maker.all_roles
+    def _best_choice(self, family: Family, aim: _Aim) -> Choice | None:
+        """Of the ways to cover the roles with the family's pieces."""
+        roles, lacks_schedules = self._maker.all_roles, self._lacks_schedules(family)
+        roles = self._maker.job.roles if lacks_schedules else roles
         covering: list[list[Choice]] = [[Choice(Cost())], *([] for _ in roles)]
-        if self._lacks_schedules(family) and (store := self._maker.store_in_ram(family.recipes[0])):
+        if lacks_schedules and (store := self._maker.store_in_ram(family.recipes[0])):
             covering[1].append(Choice(Cost(fixed_ram=store.size)))
         for start in range(len(roles)):
             before = pareto(covering[start], lambda choice: choice.cost)
             for end in range(start + 1, len(roles) + 1):
-                fitting = (c for c in family.pieces.get(roles[start:end], ()) if allows(c.cost))
-                covering[end] += [
-                    Choice(cost, (*choice.candidates, candidate))
-                    for candidate in pareto(fitting, lambda candidate: candidate.cost)
-                    for choice in before
-                    if allows(cost := choice.cost.plus(candidate.cost))
-                ]
-        return covering[len(self._maker.job.roles) if self._lacks_schedules(family) else -1]
+                fitting = (c for c in family.pieces.get(roles[start:end], ()) if aim.allows(c.cost))
+                candidates = pareto(fitting, lambda candidate: candidate.cost)
+                covering[end] += _extended(before, candidates, aim, is_last=end == len(roles))
+        return min(covering[-1], key=lambda choice: SCORES[aim.goal](choice.cost), default=None)
 
-    def _allocate(self, family: Family, candidate: Candidate) -> None:
+    def _learn(self, family: Family, candidate: Candidate, figures: _Figures | None) -> None:
         compiler, piece = self._maker, candidate.piece
-        try:
-            listing = compiler.listing(piece, compiler.lower(piece, checked=False), checked=False)
-        except (TooFewRegistersError, UnsuitableError):
+        if figures is None:
             own = family.pieces[piece.roles]
             has_frame = piece.recipe.registers or piece.recipe.schedule_registers
             if (has_frame or len(own) == 1) and (roomier := framed(compiler, piece)):
@@ -140,11 +168,7 @@ class Chooser:
             else:
                 own.remove(candidate)
             return
-        cycles, stack = (
-            dict(zip(piece.roles, figures.values(), strict=True))
-            for figures in (listing.cycles, listing.stack)
-        )
-        cost, by_role = cost_of(compiler, piece, listing.flash, len(listing.lookups), cycles, stack)
+        cost, by_role = figures
         if candidate.is_spilled_further:
             cost = Cost(*map(max, cost, candidate.cost))
         elif not covers(candidate.cost, cost):
@@ -195,6 +219,36 @@ class Chooser:
             f"no build of {job.cipher.name} fits in {budget.flash} B of flash and {budget.ram} B "
             f"of RAM. The nearest that do:{''.join(nearest)}"
         )
+
+
+def _extended(
+    choices: Sequence[Choice], candidates: Sequence[Candidate], aim: _Aim, is_last: bool
+) -> list[Choice]:
+    """After the last role, those that cannot be the best are left out."""
+    score, best = SCORES[aim.goal], None
+    ideal = Cost(*map(min, zip(*(each.cost for each in candidates), strict=True)))
+    hopes = [choice.cost.plus(ideal) for choice in choices]
+    found: dict[tuple[int, int], Choice] = {}
+    for second in sorted(range(len(choices)), key=lambda n: score(hopes[n])):
+        if is_last and best and score(hopes[second]) > best:
+            break
+        for first, candidate in enumerate(candidates if aim.allows(hopes[second]) else ()):
+            if aim.allows(cost := choices[second].cost.plus(candidate.cost)):
+                found[first, second] = Choice(cost, (*choices[second].candidates, candidate))
+                best = min(score(cost), best or score(cost))
+    return [found[place] for place in sorted(found)]
+
+
+def _allocated(compiler: Compiler, piece: Piece) -> _Figures | None:
+    try:
+        listing = compiler.listing(piece, compiler.lower(piece, checked=False), checked=False)
+    except (TooFewRegistersError, UnsuitableError):
+        return None
+    cycles, stack = (
+        dict(zip(piece.roles, figures.values(), strict=True))
+        for figures in (listing.cycles, listing.stack)
+    )
+    return cost_of(compiler, piece, listing.flash, len(listing.lookups), cycles, stack)
 
 
 def _savings(job: Job) -> Iterator[str]:

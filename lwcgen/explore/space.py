@@ -17,7 +17,7 @@ _Data = TypeVar("_Data", Recipe, Structure, Idioms)
 _UNROLLINGS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 14, 18, FULLY)
 _FINE_UNROLLING_BYTES = 2400
 _RECIPES_WITH_TABLES_IN_RAM = 4
-_RECIPES_TO_SHRINK = 6
+_RECIPES_TO_SHRINK, _RECIPES_TO_ROLL_UP = 6, 2
 LAYERS = {Kind.COLUMNS, Kind.CELLS, Kind.LINEAR, Kind.CLOCK}
 
 
@@ -109,7 +109,7 @@ def growths(recipe: Recipe, flash: int) -> Iterator[Recipe]:
 
 
 def other_leftovers(recipe: Recipe) -> Iterator[Recipe]:
-    leftovers = _vary(recipe.structure, leftover=("jump-in", "before", "after", "skip"))
+    leftovers = _vary(recipe.structure, leftover=("jump-in", "before", "after"))
     return _vary(recipe, structure=list(leftovers))
 
 
@@ -124,11 +124,16 @@ def refinements(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
 def smaller_forms(compiler: Compiler, smallest: Sequence[Recipe]) -> Iterator[Recipe]:
     """These only spend cycles to save flash, so they are tried on the first few alone."""
     job = compiler.job
-    for recipe in smallest[:_RECIPES_TO_SHRINK]:
-        if job.mode.lengths == "bytes" and compiler.words.lanes(recipe.kernel, "encrypt") == 1:
-            yield replace(recipe, idioms=replace(recipe.idioms, byte_loops=True))
+    for rank, recipe in enumerate(smallest[:_RECIPES_TO_SHRINK]):
+        forms = [
+            recipe,
+            *(_with_more_loops(compiler, recipe) if rank < _RECIPES_TO_ROLL_UP else ()),
+        ]
+        yield from forms[1:]
         if len(job.directions) > 1:
-            yield replace(recipe, idioms=replace(recipe.idioms, call_transfers=True))
+            yield from (
+                replace(each, idioms=replace(each.idioms, call_transfers=True)) for each in forms
+            )
         is_plain = recipe.key_reading != "inline" and not recipe.mirrored
         if (
             is_plain
@@ -141,6 +146,24 @@ def smaller_forms(compiler: Compiler, smallest: Sequence[Recipe]) -> Iterator[Re
             yield replace(in_place, registers=unsaved)
             size = job.cipher.block.size
             yield replace(in_place, registers=unsaved + size // 2, kept_in_frame=size)
+
+
+def _with_more_loops(compiler: Compiler, recipe: Recipe) -> list[Recipe]:
+    """Every combination of those that would change its code."""
+    words, directions, forms = compiler.words, compiler.job.directions, [recipe]
+    if words.kernels[recipe.kernel].in_memory:
+        return []
+    steps = [words.steps(recipe, role).steps for role in directions]
+    skipping = replace(recipe, structure=replace(recipe.structure, leftover="skip"))
+    if any(step.is_skipped for role in directions for step in words.steps(skipping, role).steps):
+        forms.append(skipping)
+    if not recipe.idioms.short_loops and any(
+        has_short_loops(compiler, own, Kind.LINEAR) for own in steps
+    ):
+        forms += [replace(each, idioms=replace(each.idioms, short_loops=True)) for each in forms]
+    if compiler.job.mode.lengths == "bytes" and words.lanes(recipe.kernel, directions[0]) == 1:
+        forms += [replace(each, idioms=replace(each.idioms, byte_loops=True)) for each in forms]
+    return forms[1:]
 
 
 def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Recipe]:
@@ -170,9 +193,9 @@ def holds_key(compiler: Compiler, recipe: Recipe) -> bool:
     return recipe.key_reading == "inline" and compiler.words.key_is_store
 
 
-def has_short_loops(compiler: Compiler, steps: Sequence[Step]) -> bool:
+def has_short_loops(compiler: Compiler, steps: Sequence[Step], kind: Kind = Kind.ROTATE) -> bool:
     return any(
-        op.args and compiler.target.suits_a_loop(op, shape.bits[op.args[0]])
+        op.kind is kind and compiler.target.suits_a_loop(op, shape.bits[op.args[0]])
         for shape in {step.shape for step in steps}
         for op in shape.ops
     )

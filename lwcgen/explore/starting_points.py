@@ -22,11 +22,25 @@ from lwcgen.job import SCHEDULE
 def attempts(compiler: Compiler) -> Iterator[tuple[Compiler, list[Recipe]]]:
     """Where to search. Each is only for a job whose part holds no build from those before it."""
     yield compiler, list(starting_points(compiler))
+    if compiler.words.key_readings != ("inline",):
+        yield compiler, list(_for_any_keys(compiler))
     if last_resort := compiler.last_resort:
         starts = list(starting_points(last_resort))
         if last_resort.words.can_unfold_keys:  # Keys on the fly are for saving RAM.
             yield last_resort, [replace(start, constants_in_keys=False) for start in starts]
         yield last_resort, starts
+        yield last_resort, list(_for_any_keys(last_resort))
+
+
+def _for_any_keys(compiler: Compiler) -> Iterator[Recipe]:
+    """Slow, but they serve in whatever order the rounds read their keys."""
+    if compiler.words.key_readings:
+        for name, kernel in compiler.words.kernels.items():
+            if kernel.blocks == 1 and not kernel.in_memory:
+                recipe = Recipe(
+                    name, key_reading="wrapping" if compiler.job.takes_keys else "stepping"
+                )
+                yield from _with_and_without_room(compiler, recipe)
 
 
 def starting_points(compiler: Compiler) -> Iterator[Recipe]:

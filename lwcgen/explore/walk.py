@@ -1,7 +1,7 @@
 """Finds the recipes worth a closer look, by walking along the front of their bounds."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from lwcgen.codegen.recipe import Piece, Recipe
@@ -19,6 +19,7 @@ from lwcgen.explore.space import (
 )
 from lwcgen.explore.starting_points import with_frames
 from lwcgen.job import SCHEDULE
+from lwcgen.regalloc.allocate import warm_up
 
 # Limits count work, not seconds, so that a build repeats exactly.
 # Two directions leave less time, as more of it goes into allocating. Clocks are slow to lower.
@@ -51,16 +52,22 @@ def promising_recipes(bounds: Bounds, starts: Sequence[Recipe]) -> list[Recipe]:
                     del front[rival]
             front[recipe] = own
 
-    for recipe in starts:
-        look_at(recipe)
+    def look_at_all(recipes: Iterable[Recipe]) -> None:
+        listed = [recipe for recipe in recipes if recipe not in seen]
+        bounds.expect(Piece(compiler.job.directions, each) for each in listed)
+        for recipe in listed:
+            look_at(recipe)
+
+    bounds.expect(Piece(compiler.job.directions, each) for each in starts)
+    warm_up()
+    look_at_all(starts)
     # A kind of recipe gets frames if its loops leave no register to spare without one.
     roomy = {
         _kind(r)
         for r, own in front.items()
         if own[-1] < len(compiler.target.registers.order) and r.structure.unroll
     }
-    for recipe in with_frames(compiler, [start for start in starts if _kind(start) not in roomy]):
-        look_at(recipe)
+    look_at_all(with_frames(compiler, [start for start in starts if _kind(start) not in roomy]))
     # A kernel in RAM has so few recipes that they are all starting points.
     expanded = {recipe for recipe in front if compiler.words.kernels[recipe.kernel].in_memory}
     spent: Counter[Hashable] = Counter()
@@ -75,14 +82,12 @@ def promising_recipes(bounds: Bounds, starts: Sequence[Recipe]) -> list[Recipe]:
         expanded.add(recipe)
         spent[_kind(recipe)] -= bounds.instructions
         flash, structure = front[recipe][0], recipe.structure
-        for each in other_leftovers(recipe):
-            look_at(each)
         # What suits an unrolled loop is settled on the rolled one that it grew from.
-        if structure.unroll in (1, 2) or structure.call_rounds != "none":
-            for each in (*neighbours(compiler, recipe), *refinements(compiler, recipe)):
-                look_at(each)
-            for each in growths(recipe, flash) if recipe in front else ():
-                look_at(each)
+        is_rolled = structure.unroll in (1, 2) or structure.call_rounds != "none"
+        near = (*neighbours(compiler, recipe), *refinements(compiler, recipe)) if is_rolled else ()
+        look_at_all([*other_leftovers(recipe), *near])
+        if is_rolled and recipe in front:
+            look_at_all(growths(recipe, flash))
         spent[_kind(recipe)] += bounds.instructions
     recipes = [recipe for recipe, can_be_built in seen.items() if can_be_built]
     leaders = sorted(front, key=lambda recipe: _promise(front[recipe]))
@@ -93,6 +98,7 @@ def promising_recipes(bounds: Bounds, starts: Sequence[Recipe]) -> list[Recipe]:
 def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:
     """For the key store of `recipe`. Only those on the front are tried in other structures."""
     recipes, figures = list(schedules(bounds.compiler, recipe)), dict[Recipe, tuple[int, ...]]()
+    bounds.expect(Piece((SCHEDULE,), each) for each in recipes)
     if not any(bounds.of(Piece((SCHEDULE,), each)) for each in recipes):
         recipes = [
             replace(each, schedule_registers=roomy_registers(bounds.compiler)) for each in recipes

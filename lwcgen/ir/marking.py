@@ -13,7 +13,7 @@ from lwcgen.ir.reorder import in_order_of_need, most_live_bytes
 from lwcgen.ir.steps import Cut, cuts_of
 from lwcgen.ir.trace import Op, Trace
 
-MAX_STEPS = 4000
+MAX_STEPS = 16_000
 # A named step this long has swallowed a loop.
 _LONGEST_NAMED_STEP = 150
 _ROOMY_BYTES, _WORTH_REORDERING = 24, 1.3

@@ -26,13 +26,15 @@ def kernels_of(cipher: Cipher) -> tuple[Kernel, ...]:
 
 
 def kernels_for(
-    cipher: Cipher, traces: Traces, datapath: Datapath, own: bool, two_blocks: bool
+    cipher: Cipher, traces: Traces, datapath: Datapath, strategy: str, two_blocks: bool
 ) -> tuple[Kernel, ...]:
     """The cipher's own kernels if they are wanted, or those that its model alone calls for.
 
     The former, and those for shift registers, are laid out in bytes.
     """
-    in_bytes = (kernels_of(cipher) if own else ()) or clocking_kernels(traces.encrypt)
+    in_bytes = (() if strategy == "no-kernels" else kernels_of(cipher)) or clocking_kernels(
+        traces.encrypt
+    )
     if in_bytes and datapath.register_bits == 8:
         return in_bytes
-    return derived_kernels(traces, datapath, two_blocks)
+    return derived_kernels(traces, datapath, two_blocks, strategy == "bitsliced")

@@ -25,7 +25,14 @@ from lwcgen.kernels.kernel import (
 )
 from lwcgen.kernels.layout import Layout, conjugate
 from lwcgen.kernels.linear_tables import dense_maps
-from lwcgen.kernels.slicing import MAPS, as_linear, fuse_linear_steps
+from lwcgen.kernels.slicing import (
+    MAPS,
+    as_linear,
+    for_each_block,
+    fuse_linear_steps,
+    without_outer_maps,
+)
+from lwcgen.kernels.transposing import has_short_circuits
 
 _ON_WHOLE_WORDS = {Kind.XOR, Kind.AND, Kind.OR, Kind.KEY, Kind.CONST, Kind.CELLS, *MAPS, *MARKS}
 _MOST_MAPS = 8
@@ -37,6 +44,8 @@ class _Maps(NamedTuple):
 
     counts: Counter[Linear]
     are_fused: bool
+    first: Linear | None
+    """A permutation before the rounds, which packing takes over."""
 
 
 class _Judged(NamedTuple):
@@ -45,8 +54,13 @@ class _Judged(NamedTuple):
     """The instructions that its packing and its linear layers should take."""
 
 
-def derived_kernels(traces: Traces, datapath: Datapath, two_blocks: bool) -> tuple[Kernel, ...]:
-    """`two_blocks` says whether the job ever has two to run side by side."""
+def derived_kernels(
+    traces: Traces, datapath: Datapath, two_blocks: bool, slices_bytes: bool
+) -> tuple[Kernel, ...]:
+    """`two_blocks` says whether the job ever has two to run side by side.
+
+    Circuits for 8-bit S-boxes only pay if tables are ruled out, and then it `slices_bytes`.
+    """
     rounds = traces.encrypt
     widths = {op.attribute.sbox.inputs for op in rounds.ops if op.kind is Kind.CELLS}
     dense = dense_maps(rounds, datapath.linear_cost) | dense_maps(
@@ -61,7 +75,7 @@ def derived_kernels(traces: Traces, datapath: Datapath, two_blocks: bool) -> tup
     if not widths:
         return MODEL, MODEL_TWICE, *by_maps
     by_table = [MODEL_BY_TABLE] if any(8 % width == 0 for width in widths) else []
-    if 8 in widths:
+    if 8 in widths and not (slices_bytes and has_short_circuits(rounds)):
         return *by_table, *by_maps
     (cell_bits, *others), word_bits = widths, rounds.bits[rounds.inputs[0]]
     forms = [_maps_of(rounds, False), _maps_of(fuse_linear_steps(rounds), True)]
@@ -101,8 +115,9 @@ def _has_words_alike(traces: Traces, bits: int) -> bool:
 
 
 def _maps_of(rounds: Trace, are_fused: bool) -> _Maps:
+    rounds, first, _ = without_outer_maps(rounds)
     ops = (op for op in rounds.ops if op.kind in MAPS)
-    return _Maps(Counter(as_linear(op, rounds.bits[op.args[0]]) for op in ops), are_fused)
+    return _Maps(Counter(as_linear(op, rounds.bits[op.args[0]]) for op in ops), are_fused, first)
 
 
 def _layouts(
@@ -192,4 +207,5 @@ def _cost(datapath: Datapath, layout: Layout, maps: _Maps) -> float:
         for linear, count in maps.counts.items()
         for before, after in pairwise(turns)
     )
-    return in_rounds / (len(turns) - 1) + 2 * datapath.linear_cost(layout.pack, False)
+    pack = layout.pack @ for_each_block(maps.first, layout.blocks) if maps.first else layout.pack
+    return in_rounds / (len(turns) - 1) + 2 * datapath.linear_cost(pack, False)

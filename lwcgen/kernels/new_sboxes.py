@@ -13,6 +13,7 @@ from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import NoCircuitError
 from lwcgen.support.caching import PACKAGE, cache_name, remembered, source_digest
+from lwcgen.support.forking import Ahead
 
 # For each goal, by the S-box's bits. Steps, unlike seconds, give the same program on any machine.
 STEPS = {1: 20_000, 2: 20_000, 3: 200_000, 4: 2_000_000, 5: 1_000_000, 6: 200_000}
@@ -59,11 +60,18 @@ def _search(sbox: SBox, steps: int) -> Iterator[Program]:
         " ..." if sbox.inputs > 4 else ""
     )
     _log.info("Searching for circuits for the S-box %s. They are kept for later builds.", shown)
-    goals = _goals(sbox)
-    for number, goal in enumerate(goals, 1):
+
+    def searched(goal: Goal) -> Program | None:
         with suppress(NoCircuitError, InputError):  # The cap on registers may be out of reach.
             search = Search(sbox, goal, Effort(steps=steps, engine="anneal", jobs=1, fresh=True))
             search.run(note)
-            if program := search.result().program:
-                _log.info("  %d of %d: %d instructions", number, len(goals), program.cost)
+            return search.result().program
+        return None
+
+    goals = _goals(sbox)
+    with Ahead[int, Program | None](lambda number: searched(goals[number])) as ahead:
+        ahead.expect(range(len(goals)))
+        for number in range(len(goals)):
+            if program := ahead.result(number):
+                _log.info("  %d of %d: %d instructions", number + 1, len(goals), program.cost)
                 yield program

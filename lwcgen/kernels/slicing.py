@@ -39,14 +39,14 @@ def pack(tracer: Tracer, linear: Linear, words: Sequence[Word]) -> Word:
 def _in_planes(trace: Trace, first: Layout, blocks: int) -> Trace:
     """`blocks` is the layout's number, or 1."""
     is_full = blocks == first.blocks
-    trace, before, after_all = _without_outer_maps(trace)
+    trace, before, after_all = without_outer_maps(trace)
     layouts = _layouts_by_position(trace, first)
     layout = layouts[0]
     tracer = Tracer()
     inputs = [[tracer.input(trace.bits[value]) for value in trace.inputs] for _ in range(blocks)]
     tracer.step(f"Pack the state into {layout.noun}")
     into = layout.pack if is_full else layout.pack_first
-    into = into @ _for_each_block(before, blocks) if before else into
+    into = into @ for_each_block(before, blocks) if before else into
     packed = [pack(tracer, into, words) for words in zip(*inputs, strict=True)]
     new = dict(zip(trace.inputs, packed, strict=True))
     state = trace.inputs[0]
@@ -60,12 +60,12 @@ def _in_planes(trace: Trace, first: Layout, blocks: int) -> Trace:
         state = op.results[0] if op.args and op.results else state
     tracer.step(f"Unpack the {layout.noun}")
     out_of = layout.pack.inverse if is_full else layout.unpack_first
-    out_of = _for_each_block(after_all, blocks) @ out_of if after_all else out_of
+    out_of = for_each_block(after_all, blocks) @ out_of if after_all else out_of
     words = [pack(tracer, out_of, [new[value]]).split(layout.word_bits) for value in trace.outputs]
     return tracer.finish([word[block] for block in range(blocks) for word in words])
 
 
-def _without_outer_maps(trace: Trace) -> tuple[Trace, Linear | None, Linear | None]:
+def without_outer_maps(trace: Trace) -> tuple[Trace, Linear | None, Linear | None]:
     """Also the permutations that it had at its start and its end, which packing can take over."""
     steps = [op for op in trace.ops if op.kind not in MARKS]
     uses = Counter(op.attribute for op in steps if op.kind is Kind.LINEAR)
@@ -85,7 +85,7 @@ def _is_permutation(linear: Linear) -> bool:
     return sorted(linear.columns) == [1 << bit for bit in range(linear.outputs)]
 
 
-def _for_each_block(linear: Linear, blocks: int) -> Linear:
+def for_each_block(linear: Linear, blocks: int) -> Linear:
     shifts = range(0, blocks * linear.inputs, linear.inputs)
     return Linear(
         tuple(c << shift for shift in shifts for c in linear.columns), blocks * linear.outputs

@@ -11,11 +11,18 @@ from lwcgen.ir.operations import Kind, Substitution
 from lwcgen.ir.sbox import SBox
 from lwcgen.ir.trace import Op, Trace, Tracer, rewritten
 from lwcgen.ir.words import Word, Words
+from lwcgen.sbox_search.peeling import peeled
 
 
 def fills_bytes(sbox: SBox) -> bool:
     """Only then can a table on bytes serve."""
     return 8 % sbox.inputs == 0
+
+
+def has_short_circuits(trace: Trace) -> bool:
+    """For all its S-boxes of 8 bits."""
+    sboxes = {op.attribute.sbox for op in trace.ops if op.kind is Kind.CELLS}
+    return all(peeled(sbox) for sbox in sboxes if sbox.inputs == 8)
 
 
 def with_cell_circuits(trace: Trace, is_table: Callable[[SBox], bool]) -> Trace:

@@ -51,6 +51,16 @@ def allocate(
     return allocation
 
 
+def warm_up() -> None:
+    """Loads the compiled loops, so that processes forked from this one need not."""
+    code = [
+        Instr(Role.PURE, "", (0,)),
+        Instr(Role.COPY, "", (1,), (0,)),
+        Instr(Role.RETURN, "", (), (1,)),
+    ]
+    allocate(Unit({"": code}, [1, 1]), RegisterFile((0,)), effort=1, checked=False)
+
+
 def _colour(live: Live, file: RegisterFile, effort: int, seed: int) -> dict[int, int]:
     from lwcgen.regalloc.anneal import improve  # Only commands that allocate pay for numba.
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from lwcgen.regalloc.code import Instr, Role, Unit
 from lwcgen.support.bit_sets import bit_set
 
-_DROPPABLE = (Role.PURE, Role.FETCH, Role.LOAD)
+_TURNING = (Role.RETURN, Role.JUMP, Role.BRANCH, Role.LABEL, Role.CALL, Role.COPY)
+_mask = lru_cache(maxsize=1 << 16)(bit_set)
 
 
 class _Effect(NamedTuple):
@@ -29,7 +31,7 @@ def analyse(unit: Unit) -> Live:
     called = {i.target for code in unit.routines.values() for i in code if i.role is Role.CALL}
     effects: dict[str, _Effect] = {}
     backward = {
-        name: [(instr, bit_set(instr.defs), bit_set(instr.uses)) for instr in reversed(code)]
+        name: [(instr, _mask(instr.defs), _mask(instr.uses)) for instr in reversed(code)]
         for name, code in unit.routines.items()
     }
     for name in reversed(list(unit.routines)):
@@ -60,13 +62,18 @@ def _sweep(
 
     `backward` is the code, last first, with what each instruction writes and reads.
     """
-    at_label: dict[str, int] = {}
+    at_label, effect = dict[str, int](), Role.EFFECT  # Finding an enum's member is slow.
     while True:
         settled, live, glued = True, 0, False
         assumed: dict[str, int] = {}
         kept = []
         for instr, written, read in backward:
             role = instr.role
+            if role not in _TURNING:  # Most instructions take this short way.
+                if glued or live & written or not prune or role is effect:
+                    kept.append((instr, live))
+                    live, glued = live & ~written | read, instr.glued
+                continue
             if role is Role.RETURN:
                 live = at_return
             elif role is Role.JUMP or role is Role.BRANCH:
@@ -85,8 +92,6 @@ def _sweep(
                     defs, uses = zip(*moves, strict=True)
                     instr = instr._replace(defs=defs, uses=uses)
                     written, read = bit_set(defs), bit_set(uses)
-            if prune and role in _DROPPABLE and not glued and not live & written:
-                continue
             kept.append((instr, live))
             if role is Role.CALL:
                 live = effects[instr.target].reads | live & effects[instr.target].keeps

@@ -4,103 +4,119 @@ A lookup frees its index's register and may fill any. In the right order, a laye
 permutes the state for nothing, and the loop needs no copies to put it back.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby, product
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
 
 from lwcgen.regalloc.code import Instr, Role
+from lwcgen.support.bit_sets import bit_set
+
+_FETCHES = (Role.LOAD, Role.FETCH)
 
 
-@dataclass(eq=False)
-class _Lookup:
-    code: Sequence[Instr]
-    frees: set[int]
-    fills: int
-    """These stand for registers, by one of the variables that want to share each."""
+class _Lookup(NamedTuple):
+    """Sets of a layer's lookups are masks."""
+
+    is_plain: bool
+    """It only copies its index. The others may read keys, and keep their order."""
+    needs: int
+    blockers: int
+    """Those that read the register where its result is wanted."""
     can_wait: bool
     """Its result meets a loaded value, whose register it can take for nothing."""
 
 
-def order_lookups(code: Sequence[Instr], names: Sequence[str]) -> list[Instr]:
-    """`names` are those of lookups, whose last operand says which table."""
-    places = [n for n, instr in enumerate(code) if instr.name in names]
-    ordered = list(code)
+def order_lookups(code: Sequence[Instr], names: Collection[str]) -> list[Instr]:
+    """`names` are those of lookups, whose operands are an index and then a table."""
+    places, ordered = [n for n, instr in enumerate(code) if instr.name in names], list(code)
     if len(places) < 3:
         return ordered
-    register, loaded = (
-        _shared_registers(code, places),
-        {v for i in code if i.role in (Role.LOAD, Role.FETCH) for v in i.defs},
-    )
+    loaded = {v for instr in code if instr.role in _FETCHES for v in instr.defs}
+    register = _shared_registers(code, loaded, {code[n].uses[0] for n in places})
     meets_a_load = {v for i in code if i.commutes and not loaded.isdisjoint(i.uses) for v in i.uses}
     for table, group in groupby(places, lambda n: code[n].uses[-1]):
         ends = [n + 1 for n in group]
-        first = max(n for n in range(ends[0]) if table in code[n].defs) + 1
-        lookups, results = [], {code[end - 1].defs[0] for end in ends}
-        for start, end in zip([first, *ends], ends, strict=False):
-            own, result = code[start:end], code[end - 1].defs[0]
-            frees = {register.get(v, v) for instr in own for v in instr.uses}
-            lookups.append(
-                _Lookup(own, frees, register.get(result, result), result in meets_a_load)
-            )
-        is_copied = all(len(each.code) > 1 for each in lookups)
-        if is_copied and not any(
-            i.target or results.intersection(i.uses) for i in code[first : ends[-1]]
-        ):
-            ordered[first : ends[-1]] = [instr for each in _chained(lookups) for instr in each.code]
+        first = next(n for n in range(ends[0], 0, -1) if table in code[n - 1].defs)
+        parts = [code[start:end] for start, end in pairwise([first, *ends])]
+        results = {part[-1].defs[0] for part in parts}
+        is_layer = not any(i.target or results.intersection(i.uses) for i in code[first : ends[-1]])
+        if is_layer and min(map(len, parts)) > 1:
+            order = _chained(_described(parts, register, meets_a_load))
+            ordered[first : ends[-1]] = [instr for n in order for instr in parts[n]]
     return ordered
 
 
-def _shared_registers(code: Sequence[Instr], lookups: Sequence[int]) -> dict[int, int]:
-    """Follows values through what overwrites them, and round loops."""
-    needed, spent_by = set[int](), list[list[int]]()
-    for instr in reversed(code):
-        needed.difference_update(instr.defs)
-        spent_by.insert(0, [v for v in instr.uses[: 1 + instr.commutes] if v not in needed])
-        needed.update(instr.uses)
-    loaded = {v for instr in code if instr.role in (Role.LOAD, Role.FETCH) for v in instr.defs}
-    indexes, parent = {code[n].uses[0] for n in lookups}, dict[int, int]()
+def _described(
+    parts: Sequence[Sequence[Instr]], register: dict[int, int], meets_a_load: Collection[int]
+) -> tuple[_Lookup, ...]:
+    maker = {v: n for n, part in enumerate(parts) for instr in part for v in instr.defs}
+    reads = [{register.get(v, v) for instr in part for v in instr.uses} for part in parts]
+    lookups, others = [], 0
+    for number, (*before, lookup) in enumerate(parts):
+        is_plain, (result,) = [instr.role for instr in before] == [Role.COPY], lookup.defs
+        makers = bit_set([maker[v] for instr in before for v in instr.uses if v in maker])
+        blockers = bit_set(
+            [n for n, own in enumerate(reads) if register.get(result, result) in own]
+        )
+        needs = (makers | others * (not is_plain)) & (1 << number) - 1
+        lookups.append(_Lookup(is_plain, needs, blockers & ~(1 << number), result in meets_a_load))
+        others |= (not is_plain) << number
+    return tuple(lookups)
+
+
+def _shared_registers(code: Sequence[Instr], loaded: set[int], indexes: set[int]) -> dict[int, int]:
+    """Follows values through what overwrites them, and round loops. One variable stands for all."""
+    needed, parent = set[int](), dict[int, int]()
 
     def find(variable: int) -> int:
         while variable in parent:
+            parent[variable] = parent.get(parent[variable], parent[variable])
             variable = parent[variable]
         return variable
 
-    for instr, spent in zip(code, spent_by, strict=True):
+    for instr in reversed(code):
+        needed.difference_update(instr.defs)
         moves = list(zip(instr.defs, instr.uses, strict=True)) if instr.role is Role.COPY else []
-        if instr.tied:
-            spent.sort(key=loaded.__contains__)
-            moves = [(instr.defs[0], v) for v in spent[:1]]
+        if instr.tied and (
+            spent := [v for v in instr.uses[: 1 + instr.commutes] if v not in needed]
+        ):
+            moves = [(instr.defs[0], min(spent, key=loaded.__contains__))]
         for dest, source in moves:
             if dest not in indexes and find(dest) != find(source):
                 parent[find(dest)] = find(source)
-    return {variable: find(variable) for variable in parent}
+        needed.update(instr.uses)
+    return {variable: find(variable) for variable in list(parent)}
 
 
-def _chained(lookups: list[_Lookup]) -> list[_Lookup]:
+@lru_cache(maxsize=256)
+def _chained(lookups: tuple[_Lookup, ...]) -> list[int]:
     """Each cycle of registers must be broken somewhere, so it tries each place for that."""
-    orders = (_from(lookups, *each) for each in product(range(len(lookups)), (False, True)))
-    return min(orders, key=lambda each: each[0])[1]
+    starts = product(range(len(lookups)), (False, True))
+    return min((_from(lookups, *start) for start in starts), key=lambda each: each[0])[1]
 
 
-def _from(lookups: list[_Lookup], first: int, wraps: bool) -> tuple[int, list[_Lookup]]:
-    """Also how many copies it leaves. Those that do more than copy an index keep their order.
+def _from(lookups: Sequence[_Lookup], first: int, wraps: bool) -> tuple[int, list[int]]:
+    """Also how many copies it leaves.
 
     If it `wraps`, the last result is the first index, which then never leaves the pointer.
     """
-    waiting, ordered, copies = [*lookups[first:], *lookups[:first]], list[_Lookup](), 0
-    others = [each for each in lookups if [i.role for i in each.code[:-1]] != [Role.COPY]]
-    plain = [each for each in waiting if each not in others]
+    order, waiting, copies = list[int](), (1 << len(lookups)) - 1, 0
+    turns = sorted(range(len(lookups)), key=lambda n: (lookups[n].is_plain, n < first, n))
 
-    def cost(lookup: _Lookup) -> int:
-        is_blocked = any(lookup.fills in other.frees for other in waiting if other is not lookup)
-        is_early = wraps and ordered and lookup.fills in ordered[0].frees and len(waiting) > 1
-        return 3 if is_early else is_blocked * (2 - lookup.can_wait)
+    def cost(number: int) -> int:
+        blockers = lookups[number].blockers
+        if wraps and order and blockers >> order[0] & 1 and waiting != 1 << number:
+            return 3
+        return bool(blockers & waiting) * (2 - lookups[number].can_wait)
 
     while waiting:
-        unmade = {v for each in others for instr in each.code for v in instr.defs}
-        ready = others[:1] + [each for each in plain if unmade.isdisjoint(each.code[0].uses)]
-        ordered.append(best := min(ready, key=cost))
+        best = min(
+            (n for n in turns if waiting >> n & 1 and not lookups[n].needs & waiting), key=cost
+        )
         copies += cost(best) // 2
-        waiting.remove(best)
-        (plain if best in plain else others).remove(best)
-    return copies - (ordered[-1].fills in ordered[0].frees and len(ordered[0].code) == 2), ordered
+        order.append(best)
+        waiting ^= 1 << best
+    return copies - (
+        lookups[order[0]].is_plain and lookups[order[-1]].blockers >> order[0] & 1
+    ), order

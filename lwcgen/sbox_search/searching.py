@@ -16,6 +16,7 @@ from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import Incumbent, NoCircuitError
 from lwcgen.sbox_search.masks import masks_as_gates
+from lwcgen.sbox_search.peeling import peeled
 from lwcgen.sbox_search.reading import as_sbox
 from lwcgen.sbox_search.result import Result
 
@@ -138,12 +139,17 @@ class Search:
 
     def _construct(self) -> None:
         incumbent = self._incumbent
+        if circuit := peeled(incumbent.sbox, incumbent.goal.weights):
+            incumbent.offer(circuit, "construction")
+            self._given = self._given or incumbent.circuit
         ways: list[Callable[..., Circuit]] = [construct.shallow, construct.term_by_term]
         if incumbent.goal.cost != "depth":
             ways.insert(0, partial(construct.compact, random=Random(0)))
         for way in ways:
             circuit = way(incumbent.sbox, incumbent.goal.weights)
-            if incumbent.offer(circuit, "construction", reorder=False):
+            if incumbent.cost is not None or incumbent.offer(
+                circuit, "construction", reorder=False
+            ):
                 return
 
 

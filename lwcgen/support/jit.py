@@ -56,7 +56,12 @@ def kept(function: _Function, **options: Any) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only other compiled functions call."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {
+        **_OPTIONS,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
     return cast(_Function, njit(**options)(function))
 
 

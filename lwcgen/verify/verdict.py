@@ -1,14 +1,16 @@
 """Takes the prover to a verdict. An open obligation refutes a file only if some run shows it."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.keys.reading import default_key
-from lwcgen.support.caching import PACKAGE, cache_name, remembered, source_digest
+from lwcgen.support.caching import PACKAGE, cache_name, read_cache, remembered, source_digest
+from lwcgen.support.forking import Ahead
 from lwcgen.verify.cases import Case, short_lengths
 from lwcgen.verify.checks import Checker
 from lwcgen.verify.claims import CheckFailedError, Inputs
@@ -46,18 +48,41 @@ def prove(checker: Checker, image: Image, key: bytes) -> Proof:
         return Proof("unknown", "the proof outgrew its limits; a shorter --length may do")
 
 
-def remembered_proof(checker: Checker, image: Image, key: bytes) -> Proof:
-    """As `prove`, but a build with the same bytes as one that was proved is not proved again."""
+@contextmanager
+def proving(checker: Checker, image: Image, key: bytes) -> Iterator[Callable[[], Proof]]:
+    """Gives what `prove` would, once the tests have run. Another core works on it meanwhile.
+
+    A build with the same bytes as one that was proved is not proved again.
+    """
     claims = checker.claims
-    if key != default_key(claims.job.cipher):
-        return prove(checker, image, key)  # An entry's name would let guesses at the key be tested.
     held_to = claims.job.identity, vars(claims) | {"job": None}
-    return remembered(
-        cache_name("proofs", source_digest(PACKAGE), held_to, image),
-        lambda: prove(checker, image, key),
-        lambda proof: vars(proof) if proof.verdict == "proved" else None,
-        lambda stored: Proof(**stored | {"lengths": tuple(stored["lengths"])}),
-    )
+    # With any other key, an entry's name would let guesses at it be tested.
+    is_public = key == default_key(claims.job.cipher)
+    name = cache_name("proofs", source_digest(PACKAGE), held_to, image) if is_public else None
+
+    def unaided(_: object) -> Proof | None:
+        """What takes the simulator, or what the tests find out, is left to this process."""
+        with _without_collector(), suppress(OpenObligationError, TooLargeError):
+            return for_enough_lengths(
+                Prover(checker.machine, claims, image, key, (), False), claims.job
+            )
+        return None
+
+    def proof() -> Proof:
+        is_ahead = ahead.knows(()) and not checker.scratch
+        return (ahead.result(()) if is_ahead else None) or prove(checker, image, key)
+
+    with Ahead[tuple[()], Proof | None](unaided) as ahead:
+        ahead.expect(() if name and read_cache(name) else [()])
+        yield partial(remembered, name, proof, _if_proved, _from_json) if name else proof
+
+
+def _if_proved(proof: Proof) -> dict[str, Any] | None:
+    return vars(proof) if proof.verdict == "proved" else None
+
+
+def _from_json(stored: Any) -> Proof:
+    return Proof(**stored | {"lengths": tuple(stored["lengths"])})
 
 
 def locate(failure: CheckFailedError, checker: Checker, image: Image, key: bytes) -> int | None:

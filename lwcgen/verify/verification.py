@@ -10,7 +10,7 @@ from lwcgen.verify.cases import Tally, keys_to_test, lengths_to_test
 from lwcgen.verify.checks import Checker
 from lwcgen.verify.claims import CheckFailedError, Claims
 from lwcgen.verify.machines.registry import machine_for
-from lwcgen.verify.verdict import Proof, remembered_proof
+from lwcgen.verify.verdict import Proof, proving
 
 NO_TOOLS = Proof("unknown", "the proof needs avr-gcc and simavr")
 
@@ -61,13 +61,14 @@ def verify(
     for assembly, keys in keys_by_file.items():
         image = machine.link(assembly) if has_tools else None
         running = machine.simulated(image) if image else nullcontext(machine.interpreted(assembly))
-        with running as loaded:
+        proof_of = proving(checker, image, key) if image and key in keys else nullcontext(None)
+        with proof_of as finished_proof, running as loaded:
             checker.start(loaded)
             checker.run_tests(keys, key, fitting(job, lengths_to_test(job), predicted.ram))
             _check_predictions(checker, predicted, loaded.flash_bytes)
-            if image and key in keys:
-                proof = remembered_proof(checker, image, key)
+            if finished_proof:
                 checker.check_other_links(assembly, key)
+                proof = finished_proof()
     return Verification(has_tools, checker.cases.tally, proof)
 
 

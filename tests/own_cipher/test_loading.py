@@ -96,7 +96,7 @@ def with_answer(*answer):
         (ROUND, "x, y = y, x", 6, "depends on no round key"),
         (ROUND, "while True: x ^= 1", 9, "more than 100,000 operations"),
         ("ROUNDS = 4", "f = lambda: f(); f()", 2, "RecursionError"),
-        (ROUND, "for _ in range(1100): x = x.rotl(1) ^ keys[i]", 6, "more than 4,000 steps"),
+        (ROUND, "for _ in range(4400): x = x.rotl(1) ^ keys[i]", 6, "more than 16,000 steps"),
         ("return x, y", "return x", 6, "must be 2 words of 16 bits, but is 1 word of"),
         ("return x, y", "return x, b.join(x, y)", 6, "is 2 words of 16, 32 bits"),
         ("return x, y", "return x, 0", 6, "plain int"),

@@ -15,6 +15,7 @@ from lwcgen.targets.avr.module import AvrModule
 BANK = 2
 """The limb of an address that RAMPZ holds."""
 _HALF_A_BANK = 0x8000
+_SETTING_BANKS = {name for name, opcode in OPCODES.items() if opcode.far_lines}
 
 
 def load_high_byte(e: Emitter, high: Var, table: str) -> None:
@@ -53,6 +54,8 @@ def select_once(module: AvrModule) -> None:
     Two or four are in one bank if they share a section that is aligned to its size.
     """
     pages = frozenset((module.shared_lookups or module.lookups).values())
+    if not pages:
+        return
     below, lone_page = reachable(module.unit()), dict[str, TableAddress]()
     for function, routines in below.items():
         code = (instr for name in routines for instr in module.routines[name])
@@ -77,12 +80,12 @@ def select_once(module: AvrModule) -> None:
 
 def functions_that_select(module: AvrModule) -> set[str]:
     """Those that leave RAMPZ changed, unless they save it."""
+    if not module.reaches_far or module.part.has_rampd:
+        return set()
     return {
         function
         for function, routines in reachable(module.unit()).items()
-        if module.reaches_far
-        and not module.part.has_rampd
-        and any(_sets_bank(instr) for name in routines for instr in module.routines[name])
+        if any(_sets_bank(instr) for name in routines for instr in module.routines[name])
     }
 
 
@@ -91,4 +94,4 @@ def _reaches_far(e: Emitter) -> bool:
 
 
 def _sets_bank(instr: Instr) -> bool:
-    return bool(instr.name and OPCODES[instr.name].far_lines)
+    return instr.name in _SETTING_BANKS

@@ -207,6 +207,8 @@ class AvrEmitter(Emitter):
 
     def prefers_comparing(self, body: Sequence[Instr]) -> bool:
         """Beyond BRNE's reach, CPSE and RJMP save a cycle an iteration."""
+        if sum(bool(WORDS.get(instr.name)) for instr in body) > _WORDS_SURELY_IN_REACH:
+            return True
         last_use = {use: position for position, instr in enumerate(body) for use in instr.uses}
         words = 0.0  # With half a MOVW for each value that is needed in two places.
         for position, instr in enumerate(body):

@@ -8,12 +8,25 @@ from lwcgen.regalloc.code import Instr, Role, TooFewRegistersError, reachable
 from lwcgen.regalloc.liveness import analyse, must_copy
 from lwcgen.support.bit_sets import bit_set
 from lwcgen.targets.avr.banks import functions_that_select
-from lwcgen.targets.avr.isa import ANY, BRANCH_REACH, OPCODES, STACK_GROWTH, WORDS, cycles_by_opcode
+from lwcgen.targets.avr.isa import (
+    ANY,
+    BRANCH_REACH,
+    LOOKUPS,
+    OPCODES,
+    STACK_GROWTH,
+    WORDS,
+    cycles_by_opcode,
+)
 from lwcgen.targets.avr.listing import PAGE
 from lwcgen.targets.avr.module import AvrModule
 
 _TAIL_CALL = [Role.CALL, Role.RETURN]
 _WORDS_TO_KEEP_RAMPZ = 4
+_PLAIN = [
+    name
+    for name, opcode in OPCODES.items()
+    if opcode.role in (Role.PURE, Role.FETCH, Role.LOAD) and not opcode.far_lines and name != "ldd"
+]
 
 
 class _Routine(NamedTuple):
@@ -30,20 +43,34 @@ def estimate(module: AvrModule) -> Estimate:
     done: dict[str, _Routine] = {}
     file, part, core = module.registers, module.part, module.part.core
     cycles_of, save_cycles = cycles_by_opcode(core), core.cycles("push") + core.cycles("pop")
+    plain_costs = {name: (WORDS[name], cycles_of[name]) for name in _PLAIN}
     for name in reversed(list(live.unit.routines)):
         code = live.unit.routines[name]
-        variables = bit_set([v for instr in code for v in (*instr.defs, *instr.uses)])
+        variables = bit_set([*{v for instr in code for v in instr.defs + instr.uses}])
         for instr in code:
-            if instr.role is Role.CALL:
+            if instr.target in done:
                 variables |= done[instr.target].variables
         words = cycles = 0.0
         depth = stack = registers = 0
-        copied_before = False
+        copied_before, index, looked_past = False, 0, 0
         labels: dict[str, float] = {}
         for instr, after in zip(code, live.after[name], strict=True):
-            if instr.role is Role.COPY:
-                forced = _forced_copies(module, instr, after)
+            if not instr.name:
+                # What outlived one lookup cannot lie in the register that holds the index.
+                is_moved = (
+                    module.allowed[instr.defs[0]] == index and looked_past >> instr.uses[0] & 1
+                )
+                forced = 1 if is_moved else _forced_copies(module, instr, after)
                 words, cycles = words + forced, cycles + forced * instr.times
+                continue
+            if plain := plain_costs.get(instr.name):  # Most instructions take this short way.
+                copied_before = instr.tied and must_copy(instr, after) and not copied_before
+                words += plain[0] + copied_before
+                cycles += (plain[1] + copied_before) * instr.times
+                if (live_here := (after & variables).bit_count()) > registers:
+                    registers = live_here
+                if instr.name in LOOKUPS:
+                    index, looked_past = module.allowed[instr.uses[0]], after
                 continue
             left_out = 0 if part.has_elpm else OPCODES[instr.name].far_lines
             size, time = WORDS[instr.name] - left_out, cycles_of[instr.name] - left_out
@@ -73,7 +100,7 @@ def estimate(module: AvrModule) -> Estimate:
                 live_here = (after & variables & ~callee.variables).bit_count() + callee.registers
                 deeper = part.return_address_bytes + callee.stack
             stack, registers = max(stack, depth + deeper), max(registers, live_here)
-        if [instr.role for instr in code if instr.role is not Role.COPY][-2:] == _TAIL_CALL:
+        if [instr.role for instr in code if instr.name][-2:] == _TAIL_CALL:
             words, cycles = (
                 words - 1,
                 cycles - (cycles_of["call"] + cycles_of["return"] - cycles_of["jump"]),

@@ -140,6 +140,8 @@ OPCODES = {
     "return": Opcode((("ret", ""),), Role.RETURN, result=0),
 }
 
+LOOKUPS = ("lpm", "look up")
+
 WORDS = {
     name: sum(1 + (mnemonic in TWO_WORDS) for mnemonic, _ in opcode.lines)
     for name, opcode in OPCODES.items()

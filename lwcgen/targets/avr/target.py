@@ -24,6 +24,7 @@ from lwcgen.regalloc.renaming import order_lookups
 from lwcgen.targets.avr import banks, ram_tables, window
 from lwcgen.targets.avr.estimate import estimate
 from lwcgen.targets.avr.in_memory import InMemoryLowering
+from lwcgen.targets.avr.isa import LOOKUPS
 from lwcgen.targets.avr.lanes import lane_of
 from lwcgen.targets.avr.listing import PAGE, AvrListing, joined, make_listing
 from lwcgen.targets.avr.module import AvrModule, register_file
@@ -71,7 +72,7 @@ class AvrTarget(Target[AvrModule, AvrListing]):
     def finish(self, module: AvrModule) -> None:
         if not module.has_frame:
             for code in module.routines.values():
-                code[:] = order_lookups(code, ("lpm", "look up"))
+                code[:] = order_lookups(code, LOOKUPS)
         if self._is_far and not (module.lookups_in_ram or self.part.has_rampd):
             banks.select_once(module)
 

@@ -12,6 +12,7 @@ from lwcgen.ir.operations import Substitution
 from lwcgen.ir.sbox import SBox
 from lwcgen.sbox_search import catalogue
 from lwcgen.sbox_search.construct import compact
+from lwcgen.sbox_search.peeling import peeled
 from lwcgen.targets.c.definitions import Definitions
 from lwcgen.targets.c.expressions import Expr, all_ones, entry, literal, xor_of
 from lwcgen.targets.c.limbs import Limbs, positioned, take, word_at
@@ -105,6 +106,8 @@ def _circuit(sbox: SBox) -> Circuit:
     """The catalogue's, or else one written straight from the table: a C build never searches."""
     if known := catalogue.best_known(sbox):
         return known.circuit
+    if short := peeled(sbox):
+        return short
     circuits = (compact(sbox, _GATES, Random(seed)) for seed in range(_CONSTRUCTIONS))
     return min(circuits, key=lambda circuit: len(circuit.gates))
 
