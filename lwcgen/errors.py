@@ -26,6 +26,14 @@ class NothingFitsError(LwcgenError):
     """No build meets the flash and RAM budgets."""
 
 
+class PartTooSmallError(NothingFitsError):
+    """No build fits the whole part. `role` is the function that needs the most of it."""
+
+    def __init__(self, message: str, role: str = "encrypt") -> None:
+        super().__init__(message)
+        self.role = role
+
+
 class VerificationError(LwcgenError):
     """A result failed one of its checks, and was not written."""
 

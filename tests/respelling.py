@@ -51,7 +51,7 @@ def respelled(cipher, seed):
         key=key,
         schedule=schedule,
         encrypt=rounds(traces.encrypt),
-        decrypt=rounds(traces.decrypt),
+        decrypt=rounds(traces.decrypt) if cipher.decrypt else None,
         known_answers=cipher.known_answers,
     )
 

@@ -18,9 +18,17 @@ from lwcgen.building.report import make_banner, make_report
 from lwcgen.building.request import Request, make_request
 from lwcgen.building.stored_report import read_report
 from lwcgen.ciphers import CipherLike
+from lwcgen.ciphers.user.mistakes import Place
 from lwcgen.codegen.compiler import Compiled
-from lwcgen.errors import InputError, MissingToolError, NothingFitsError
+from lwcgen.errors import (
+    InputError,
+    LwcgenError,
+    MissingToolError,
+    NothingFitsError,
+    PartTooSmallError,
+)
 from lwcgen.explore.remembered import best_build
+from lwcgen.ir.cipher import Cipher, UsersCipher
 from lwcgen.keys.reading import Key
 from lwcgen.support import seals
 from lwcgen.support.files import write_files
@@ -115,11 +123,18 @@ def rekey(
 def _searched(request: Request, is_strategy_given: bool) -> tuple[Request, Compiled]:
     try:
         return request, best_build(target_for(request.job), request.budget)
-    except (InputError, NothingFitsError):
+    except (InputError, NothingFitsError) as error:
         if is_strategy_given or request.job.strategy == "auto":
-            raise
+            raise _at_its_line(error, request.job.cipher) from None
     # Circuits were only preferred, and these do not suit the key schedule or the part.
     return _searched(replace(request, job=replace(request.job, strategy="auto")), True)
+
+
+def _at_its_line(error: LwcgenError, cipher: Cipher) -> LwcgenError:
+    if not (isinstance(error, PartTooSmallError) and isinstance(cipher, UsersCipher)):
+        return error
+    places = {role: Place(file, line) for role, file, line in cipher.places}
+    return NothingFitsError(str(places.get(error.role, places["encrypt"]).mistake(str(error))))
 
 
 def _verified(request: Request, compiled: Compiled, has_tools: bool) -> Build:

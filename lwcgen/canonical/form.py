@@ -1,6 +1,6 @@
 """The passes in their order."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 
 from lwcgen.canonical.graph import Graph
@@ -28,7 +28,8 @@ def canonical(cipher: Cipher, linear_cost: LinearCost, slices_bytes: bool) -> Ci
 
     If it `slices_bytes`, S-boxes of 8 bits are to be circuits too.
     """
-    traces, cipher = trace_cipher(cipher), Cipher(**vars(cipher))
+    traces = trace_cipher(cipher)
+    cipher = Cipher(*(getattr(cipher, each.name) for each in fields(Cipher)))
     if any(op.kind is Kind.CLOCK for trace in traces for op in trace.ops):
         return cipher  # Shift registers have one spelling, and kernels of their own.
 

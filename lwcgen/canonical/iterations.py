@@ -24,8 +24,7 @@ _NO_ACCIDENT = 24
 
 
 def canonical_steps(graph: Graph, linear_cost: LinearCost) -> list[Step]:
-    whole = replace(graph, outputs=graph.outputs + graph.spare)
-    steps = _Shaper(linear_cost, key_direction(graph.nodes)).steps(whole)
+    steps = _Shaper(linear_cost, key_direction(graph.nodes)).steps(replace(graph, spare=()))
     needed = set(needed_for(graph.outputs, [node for step in steps for node in step]))
     while needed.isdisjoint(steps[-1]):
         steps.pop()
@@ -75,8 +74,8 @@ class _Shaper:
         return [*self._part(before, wanted), *middle, *self._part(after, graph.outputs)]
 
     def _part(self, nodes: Sequence[Node], wanted: Iterable[Byte]) -> list[Step]:
-        made = {byte for node in nodes for byte in node.makes}
-        return self.steps(part(nodes, (b for b in wanted if b in made))) if nodes else []
+        own = {byte for node in nodes for byte in (*node.reads, *node.makes)}
+        return self.steps(part(nodes, (b for b in wanted if b in own))) if nodes else []
 
 
 def _loop_in(nodes: Sequence[Node]) -> Repetition | None:
@@ -142,7 +141,13 @@ def _body(graph: Graph, borders: range) -> Graph:
     own = [
         replace(n, args=tuple(map(sited, n.args))) for n in nodes[typical : typical + borders.step]
     ]
-    return part(own, (own[offset].makes[n] for offset, n in sorted(handed_on)))
+    read = (byte for node in own for byte in node.reads)
+    kept = (
+        b
+        for b in read
+        if b in outputs or graph.position[graph.users[b][-1]] >= typical + borders.step
+    )
+    return part(own, (*(own[offset].makes[n] for offset, n in sorted(handed_on)), *kept))
 
 
 def _bytes(node: Node) -> Iterator[Byte]:

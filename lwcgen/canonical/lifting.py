@@ -60,10 +60,15 @@ class _Lifter:
         self.word: Bytes = self._offsets
 
     def run(self) -> Graph | None:
+        if not set(self._wanted(0)) <= set(self.state):
+            return None
         if _adds(self.stages[0][0]):
             self._map([], self._wanted(0), "Reorder")
         for number, stage in enumerate(self.stages):
-            first = stage[0]
+            first, made = stage[0], {byte for node in stage for byte in node.makes}
+            needed = {*(b for node in stage for b in node.reads), *self._wanted(number + 1)}
+            if not needed <= made.union(self.state):
+                return None
             if first.is_nonlinear:
                 self._map([], first.args[0], first.name)
                 self._emit(Kind.CELLS, [], first.attribute, first.name, first.makes)

@@ -11,18 +11,20 @@ from lwcgen.canonical.graph import SUBSTITUTIONS, Graph, KeyByte, Node
 from lwcgen.ir.operations import Kind
 from lwcgen.support.bit_sets import bit_set
 
-_ROOMY_BYTES = 24
+_ROOMY_BYTES, _WIDE_BYTES = 24, 30
+_COST_OF_A_REGISTER = 0.125
+"""It may have to be saved, though only once."""
 _NEEDING_NO_COPY = {*SUBSTITUTIONS, Kind.STORE_KEY, Kind.CONST}
 _MOST_NODES_TO_SEARCH, _BEAM_WIDTH = 100, 50
 
 
 def ordered(graph: Graph, direction: int) -> Graph:
-    """A state too wide for the registers keeps the model's order, if that goes column by column."""
+    """A state too wide for the registers keeps the model's order, and the spiller sees to that."""
     graph = graph.pruned()
+    if len(graph.inputs) > _WIDE_BYTES and not graph.is_schedule:
+        return graph
     order = _Scheduler(graph, direction).run()
-    if len(graph.inputs) > _ROOMY_BYTES:
-        order = min(order, list(graph.nodes), key=lambda each: _Costs(graph, each).total())
-    elif len(order) <= _MOST_NODES_TO_SEARCH:
+    if len(order) <= _MOST_NODES_TO_SEARCH:
         order = _Costs(graph, order).improved()
     return Graph(graph.inputs, order, graph.outputs)
 
@@ -38,6 +40,7 @@ class _Partial(NamedTuple):
     detour: int
     """How far it strays from the order that it started from."""
     live: int
+    peak: int
     order: tuple[int, ...]
 
 
@@ -50,6 +53,9 @@ class _Costs:
         self.needs = [bit_set([number[source] for source in graph.sources(node)]) for node in nodes]
         in_turn = [n for n, node in enumerate(nodes) if node.keys or node.kind is Kind.STORE_KEY]
         layers = [n for n, node in enumerate(nodes) if node.kind in SUBSTITUTIONS]
+        for n, node in enumerate(nodes):
+            if node.kind is Kind.LINEAR and len(node.makes) > 1:
+                self.needs[n] = (1 << n) - 1
         for earlier, later in (*pairwise(in_turn), *pairwise(layers)):
             self.needs[later] |= 1 << earlier
         self.readers = [
@@ -68,7 +74,7 @@ class _Costs:
         ).waste
 
     def improved(self) -> list[Node]:
-        """By a beam search. Keys, stores and S-boxes keep their order."""
+        """By a beam search. Keys, stores and layers keep their order."""
         beam = {0: self._start}
         for _ in self.nodes:
             found: dict[int, _Partial] = {}
@@ -85,7 +91,7 @@ class _Costs:
 
     @property
     def _start(self) -> _Partial:
-        return _Partial(0, 0, len(self.graph.inputs), ())
+        return _Partial(0, 0, len(self.graph.inputs), len(self.graph.inputs), ())
 
     def _extended(self, partial: _Partial, done: int, number: int) -> _Partial:
         node, left = self.nodes[number], ~(done | 1 << number)
@@ -94,9 +100,9 @@ class _Costs:
         copies = 0 if node.kind in _NEEDING_NO_COPY else max(growth, 0) / (2 if node.keys else 1)
         spills = 2 * max(min(partial.live + growth - _ROOMY_BYTES, growth), 0)
         detour = partial.detour + abs(number - len(partial.order))
-        return _Partial(
-            partial.waste + copies + spills, detour, partial.live + growth, (*partial.order, number)
-        )
+        peak = max(live := partial.live + growth, partial.peak)
+        waste = partial.waste + copies + spills + _COST_OF_A_REGISTER * (peak - partial.peak)
+        return _Partial(waste, detour, live, peak, (*partial.order, number))
 
 
 class _Scheduler:
@@ -114,8 +120,18 @@ class _Scheduler:
             anchors = [node for node in graph.nodes if node.is_nonlinear and node in graph.on_state]
             anchors.sort(key=lambda node: (graph.level[node], self.rank[node] or (1 << 30,)))
         last = {graph.maker[byte]: None for byte in graph.outputs if byte in graph.maker}
+        # A linear layer's maps stay together, where they can share a subroutine.
+        maps = [node for node in last if node.kind is Kind.LINEAR and len(node.makes) > 1]
+        anchors += [source for node in maps for source in graph.sources(node)]
         anchors += sorted(last, key=lambda node: (self.rank[node], graph.position[node]))
+        keyed = sorted((node for node in graph.nodes if node.keys), key=self.rank.__getitem__)
         for anchor in anchors:
+            # A key goes in as soon as it can: its register is then a free move for the state.
+            for node in (node for node in keyed if node not in self.done):
+                is_ready = self.done.keys() >= set(graph.sources(node))
+                if not (node.kind is Kind.XOR and is_ready and self._freed(node)):
+                    break
+                self._take(node)
             self._need(anchor)
         return list(self.done)
 

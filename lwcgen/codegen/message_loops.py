@@ -15,6 +15,8 @@ MakeBlocks = Callable[[Sequence[Var]], list[Block]]
 """Emits the code for an iteration's blocks, given the variables that the loop holds."""
 
 _LARGEST_LENGTH = 0xFFFF
+_LONGEST_PARTIAL_BATCH = 128
+"""What is left of one is counted in a signed byte."""
 
 
 class FixedLoop:
@@ -122,7 +124,7 @@ class RunTimeLoop(FixedLoop):
 
     def add_to_message(self, comment: str, make: MakeBlocks) -> None:
         e, batch = self.e, self.lanes * self.block_bytes
-        if e.module.idioms.byte_loops:
+        if e.module.idioms.byte_loops or batch > _LONGEST_PARTIAL_BATCH:
             with self._loop("not zero") as at_the_test:
                 self._add_by_stack(_joined(make(self._left)))
                 with at_the_test:

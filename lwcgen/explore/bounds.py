@@ -134,9 +134,11 @@ class Bounds:
                 structure = recipe.schedule_structure if roles == (SCHEDULE,) else recipe.structure
                 rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
                 plan = (roles, rest, id(body.steps), outline(body.plan))
-                is_modest = (
-                    static_length(body.plan) <= _MOST_STEPS_OF_CODE or structure == Structure()
+                is_rolled = structure.unroll == 1 and (
+                    structure.inner_unroll == 1
+                    or static_length(body.plan) * 4 < len(body.steps.steps)
                 )
+                is_modest = static_length(body.plan) <= _MOST_STEPS_OF_CODE or is_rolled
                 if is_modest and self._may_fit(body):
                     self._plans[part] = plan
                     self._first_with.setdefault(plan, part)

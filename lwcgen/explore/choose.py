@@ -6,11 +6,12 @@ The answer is the best of a set that no budget changes, so more flash never give
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from sys import maxsize
 from typing import NamedTuple
 
 from lwcgen.codegen.compiler import Compiler
 from lwcgen.codegen.recipe import Piece, Recipe, UnsuitableError
-from lwcgen.errors import LwcgenError, NothingFitsError
+from lwcgen.errors import NothingFitsError, PartTooSmallError
 from lwcgen.explore.bounds import Bounds, cost_of
 from lwcgen.explore.candidates import Candidate, Family, add_schedules, families
 from lwcgen.explore.cost import SCORES, Cost, covers, pareto
@@ -54,6 +55,7 @@ class Chooser:
     def __init__(self, compiler: Compiler) -> None:
         self.compiler = compiler
         self._attempts = attempts(compiler)
+        self._too_large: list[Choice] = []
         self._search(*next(self._attempts))
 
     def choose(self, budget: Budget) -> Choice:
@@ -76,8 +78,13 @@ class Chooser:
     def _first(self, aim: _Aim, budget: Budget) -> Choice:
         """The part alone decides whether the next attempt is made, and the budget has no say."""
         while not (choice := self._best(aim)):
-            if self._best(self._whole_part) or not (attempt := next(self._attempts, None)):
-                raise self._nothing_fits(budget)
+            if self._best(self._whole_part):
+                raise self._over_budget(budget)
+            self._too_large += filter(
+                None, (self._best(_Aim(maxsize, maxsize, goal)) for goal in ("size", "ram"))
+            )
+            if not (attempt := next(self._attempts, None)):
+                raise _part_too_small(self.compiler.job, self._too_large)
             self._search(*attempt)
         return choice
 
@@ -176,19 +183,7 @@ class Chooser:
             family.pieces[piece.roles].remove(candidate)
         candidate.cost, candidate.cycles = cost, by_role
 
-    def _role_with_no_piece(self) -> str | None:
-        """One that could not be built on any part, whatever its size."""
-        for role in (*self._maker.job.directions, *self._maker.job.roles):
-            lacks = all(
-                not (role == SCHEDULE and self._lacks_schedules(family))
-                and not any(role in roles and some for roles, some in family.pieces.items())
-                for family in self._families
-            )
-            if lacks:
-                return "the key schedule" if role == SCHEDULE else f"{role}ion"
-        return None
-
-    def _nothing_fits(self, budget: Budget) -> LwcgenError:
+    def _over_budget(self, budget: Budget) -> NothingFitsError:
         job = self.compiler.job
         asked, anything = self._aim(budget), self._whole_part
         aims = (
@@ -198,19 +193,6 @@ class Chooser:
         found = [choice for aim in aims if (choice := self._best(aim))]
         extremes = (anything, replace(anything, goal="ram"))
         found = found or [choice for aim in extremes if (choice := self._best(aim))]
-        if not found and (role := self._role_with_no_piece()):
-            registers = len(self.compiler.target.registers.order)
-            return NothingFitsError(
-                f"no recipe keeps {role} of {job.cipher.name} within the {registers} registers, "
-                "and in loops. Give each step fewer or narrower words, and all rounds the same "
-                "steps."
-            )
-        if not found:
-            return NothingFitsError(
-                f"no build of {job.cipher.name} fits the {job.part.flash_bytes} B of flash and "
-                f"{job.part.ram_bytes} B of RAM of {job.part.name} together with its data. "
-                f"Choose {' or '.join(_savings(job))}."
-            )
         nearest = [
             f"\n  --max-flash {cost.flash} --max-ram {cost.ram}  ({cost.cycles:,} cycles)"
             for cost in sorted({choice.cost for choice in found})
@@ -249,6 +231,29 @@ def _allocated(compiler: Compiler, piece: Piece) -> _Figures | None:
         for figures in (listing.cycles, listing.stack)
     )
     return cost_of(compiler, piece, listing.flash, len(listing.lookups), cycles, stack)
+
+
+def _part_too_small(job: Job, too_large: Sequence[Choice]) -> PartTooSmallError:
+    part, role = job.part, job.directions[0]
+    need = "Its code needs more flash than that."
+    if too_large:
+        choice = min(
+            too_large,
+            key=lambda c: max(c.cost.flash / part.flash_bytes, c.cost.ram / max(job.spare_ram, 1)),
+        )
+        cost = choice.cost
+        is_ram = cost.ram > job.spare_ram
+        role = max(
+            choice.candidates, key=lambda c: c.cost.ram if is_ram else c.cost.flash
+        ).piece.roles[0]
+        need = f"It needs {cost.flash:,} B of flash, and {cost.ram:,} B of RAM "
+        need += f"where {job.spare_ram:,} are left."
+    return PartTooSmallError(
+        f"no build of {job.cipher.name} fits the {part.flash_bytes} B of flash and "
+        f"{part.ram_bytes} B of RAM of {part.name} "
+        f"together with its data. {need} Choose {' or '.join(_savings(job))}.",
+        role,
+    )
 
 
 def _savings(job: Job) -> Iterator[str]:

@@ -172,8 +172,12 @@ class Cipher:
         return self.decrypt
 
 
+@dataclass(frozen=True)
 class UsersCipher(Cipher):
     """Its model is spelled as its designer likes, with no thought of the compiler."""
+
+    places: tuple[tuple[str, str, int], ...] = ()
+    """Each of its functions' role, file and line."""
 
 
 def require_name(name: str) -> None:

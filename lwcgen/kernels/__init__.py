@@ -3,7 +3,7 @@
 from lwcgen import ciphers
 from lwcgen.ir.cipher import Cipher
 from lwcgen.ir.trace import Traces
-from lwcgen.kernels import led, present, prince, rectangle
+from lwcgen.kernels import present, prince, rectangle
 from lwcgen.kernels.clocking import clocking_kernels
 from lwcgen.kernels.derived import derived_kernels
 from lwcgen.kernels.kernel import Datapath, Kernel
@@ -12,7 +12,6 @@ _KERNELS: dict[Cipher, tuple[Kernel, ...]] = {
     cipher: kernels
     for variants, kernels in (
         (ciphers.prince.VARIANTS, prince.KERNELS),
-        (ciphers.led.VARIANTS, led.KERNELS),
         (ciphers.present.VARIANTS, present.KERNELS),
         (ciphers.rectangle.VARIANTS, rectangle.KERNELS),
     )

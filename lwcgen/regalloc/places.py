@@ -208,7 +208,7 @@ class Placer:
     def send_home(self, variable: int) -> None:
         """Stores it where it can share a slot with its home, whose value makes way."""
         here, home = self.places, self.homes[variable]
-        if home in here.stored:
+        if home in here.stored and home not in self._lodgings:
             self.load([variable, home], (variable, home))
             here.stored.remove(home)
         if variable in self._unit.in_frame:  # Its own slot is another's home.

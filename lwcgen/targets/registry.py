@@ -1,6 +1,5 @@
 """Finds parts by name, and the back end for a job. Nothing else reaches into a back end."""
 
-import os
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -30,7 +29,7 @@ _TARGETS: dict[type[Part], type[AnyTarget]] = {avr_parts.AvrPart: AvrTarget}
 def target_for(job: Job) -> AnyTarget:
     """A user's model is compiled in its canonical form, and verified as it was written."""
     kind = _TARGETS[type(job.part)]
-    if isinstance(job.cipher, UsersCipher) and not os.environ.get("RAW"):
+    if isinstance(job.cipher, UsersCipher):
         form = canonical(job.cipher, kind.datapath.linear_cost, job.strategy == "bitsliced")
         job = replace(job, cipher=form)
     return kind(job)

@@ -129,7 +129,7 @@ def test_random_recipes_for_random_jobs(seed):
 def test_jumps_and_calls_that_cannot_reach_take_their_long_forms():
     job = make_job("led-128", mode="ecb", length=32, direction="encrypt", keys="flash")
     structure = Structure(unroll=4, inner_unroll=FULLY, call_steps=frozenset({"AddConstants"}))
-    source = compile_source(job, Recipe("interleaved", structure=structure, spilled=5), effort=0)
+    source = compile_source(job, Recipe("planes-twice", structure=structure, spilled=5), effort=0)
     assert {"jmp", "call"} <= set(mnemonics(source))
     assert verify_source(source).has_tools
 

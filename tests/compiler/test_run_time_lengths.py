@@ -30,7 +30,7 @@ def test_every_short_length_and_those_past_255(mode, recipe):
 @pytest.mark.parametrize(
     ("cipher", "recipe", "options"),
     [
-        ("led-64", Recipe("interleaved", structure=Structure(8), spilled=5), {"mode": "ecb"}),
+        ("led-64", Recipe("planes-twice", structure=Structure(8), spilled=5), {"mode": "ecb"}),
         ("prince", Recipe("nibble-sliced", spilled=5), {"mode": "ctr", "counter_bytes": 1}),
         ("speck-48-72", replace(TWO, chain_in_registers=True), {"mode": "cbc", "mcu": "attiny85"}),
         ("aes", replace(ONE, spilled=5), {"mode": "ctr", "keys": "flash", "mcu": "atmega2560"}),

@@ -18,7 +18,7 @@ USERS_OF_THE_STACK = {
     "a frame": (
         "lea-256",
         {},
-        Recipe("model", schedule_registers=24),
+        Recipe("model", schedule_registers=26, kept_in_frame=24),
         r"st    Y\+, r\d+\n(?= +pop)",
     ),
     "a partial block": ("speck", {"mode": "ctr"}, Recipe("model"), None),

@@ -12,7 +12,7 @@ build_near = partial(lwcgen.build, reach="near")
 
 def test_the_smallest_lea_encryption():
     build = build_near("lea-128", direction="encrypt", optimize="size")
-    assert bytes_without_schedules(build.files["lea_128.S"]) == 266
+    assert bytes_without_schedules(build.files["lea_128.S"]) == 260
 
 
 def test_one_lea_routine_for_all_three_key_sizes():
@@ -37,7 +37,7 @@ def test_clefia():
 def test_gift_64_from_its_model_beats_the_best_assembly():
     path = Path(__file__).parents[2] / "examples/gift64.py"
     report = build_near(str(path), direction="encrypt", max_flash=2856).report
-    assert (report["flash"], report["cycles"]["gift_64_encrypt"]) == (2812, 2568)
+    assert (report["flash"], report["cycles"]["gift_64_encrypt"]) == (2810, 2568)
     assert sum(report["cycles"].values()) < 6988
     assert report["proof"]["verdict"] == "proved"
 
@@ -45,4 +45,17 @@ def test_gift_64_from_its_model_beats_the_best_assembly():
 def test_aes_takes_its_tables_into_ram_only_if_it_may():
     fast, lean = (build_near("aes", max_flash=2022, max_ram=ram).report for ram in (1000, 200))
     assert (fast["table_bytes_in_ram"], lean["table_bytes_in_ram"]) == (512, 0)
-    assert (fast["flash"], fast["ram"], *fast["cycles"].values()) == (1880, 707, 4906, 1835, 1973)
+    assert (fast["flash"], fast["ram"], *fast["cycles"].values()) == (1832, 707, 4906, 1831, 1952)
+
+
+def test_aes_in_ctr_mode_fits_900_bytes():
+    report = build_near("aes", mode="ctr", mcu="atmega328p", optimize="size").report
+    assert (report["flash"], report["proof"]["verdict"]) == (872, "proved")
+
+
+def test_led_is_as_fast_as_from_its_model_alone():
+    auto, alone = (
+        build_near("led-64", direction="encrypt", optimize="speed", strategy=strategy).report
+        for strategy in ("auto", "no-kernels")
+    )
+    assert auto["cycles"] == alone["cycles"]

@@ -116,7 +116,9 @@ def recorded(cipher: Cipher, file: str = "") -> Cipher:
 
 
 def _plain(cipher: Cipher) -> Cipher:
-    return UsersCipher(*(getattr(cipher, each.name) for each in fields(cipher)))
+    roles = [role for role in ("schedule", "encrypt", "decrypt") if getattr(cipher, role)]
+    given = {each.name: getattr(cipher, each.name) for each in fields(Cipher)}
+    return UsersCipher(**given, places=tuple((role, *_place_of(cipher, role)) for role in roles))
 
 
 def _derived(cipher: Cipher, encrypt: Trace, places: dict[int, Place]) -> Trace | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from lwcgen.codegen.constants import BEFORE_ALL, Constants, Known, TableAddress
 from lwcgen.codegen.emitter import Emitter
@@ -15,6 +16,8 @@ from lwcgen.targets.avr.sequences import (
     register_for_bytes,
 )
 
+_RUNS_FOR_A_WIDE_COUNTER = 6
+
 
 class AvrConstants(Constants):
     def __init__(self, e: Emitter, stride: Sequence[Var], shares_z: bool) -> None:
@@ -24,6 +27,31 @@ class AvrConstants(Constants):
         self.cursor = elsewhere if shares_z else e.module.common_pointer("table", "table")
         self.keeps_cursor = not shares_z
         self._burst: Pointer | None = None
+
+    def word(self, e: Emitter, indexes: Sequence[int], known: Sequence[Known]) -> list[Var | Known]:
+        """A word that grows by a fixed amount, with carries, is a counter of several bytes."""
+        values = [
+            int.from_bytes(bytes(run), "little")
+            for run in zip(*(k.values for k in known), strict=True)
+        ]
+        strides = {(before - after) % (1 << 8 * len(known)) for before, after in pairwise(values)}
+        is_long = (
+            len(values) >= _RUNS_FOR_A_WIDE_COUNTER and known[-1].fixed is None and len(known) > 1
+        )
+        if (
+            self.stride
+            or len(strides) != 1
+            or not (is_long and self.module.idioms.resident_constants)
+        ):
+            return super().word(e, indexes, known)
+        (back,), limbs = strides, [self.module.variable(UPPER) for _ in known]
+        for n, (limb, own) in enumerate(zip(limbs, known, strict=True)):
+            e.emit("sbci" if n else "subi", (limb,), (limb,), back >> 8 * n & 0xFF)
+            first = values[0] + back >> 8 * n & 0xFF
+            self.counters[limb] = dict(
+                zip((BEFORE_ALL, *indexes), (first, *own.values), strict=True)
+            )
+        return [*limbs]
 
     def end_burst(self, e: Emitter) -> None:
         if self._burst:
