@@ -1,4 +1,4 @@
-"""Writes the figures in baseline.json and models_alone.json between the marks in the manual."""
+"""Writes the figures in this folder's JSON files between the marks in the manual."""
 
 import json
 import re
@@ -87,6 +87,18 @@ def models_alone() -> str:
     )
 
 
+def own_ciphers() -> str:
+    rows = json.loads((ROOT / "benchmarks/own_ciphers.json").read_text())
+    return table(
+        "Cipher, Least flash, Balanced flash, RAM, Key schedule, Encrypt, Decrypt",
+        (
+            (row["cipher"], row["size"]["flash"], own["flash"], own["ram"], *own["cycles"])
+            for row in rows
+            for own in [row["balanced"]]
+        ),
+    )
+
+
 def sections() -> dict[str, str]:
     listed = json.loads((ROOT / "benchmarks/baseline.json").read_text())["races"]
     races: dict[str, Race] = {race["name"]: race for race in listed}
@@ -114,6 +126,7 @@ def sections() -> dict[str, str]:
             ),
         ),
         "alone": models_alone(),
+        "own": own_ciphers(),
         "races": race_table(first),
         "others": race_table(race for race in listed_singly if race not in first),
         "grid": table(
