@@ -12,7 +12,7 @@ import lwcgen
 from lwcgen.ciphers import CIPHERS, known_answers
 from lwcgen.kernels import kernels_of
 from lwcgen.support.processes import map_in_processes
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call, Fault

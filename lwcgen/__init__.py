@@ -15,8 +15,10 @@ from lwcgen.errors import (
 )
 
 if TYPE_CHECKING:
-    from lwcgen.building.build import Build, build, rekey
+    from lwcgen.building.build import build
     from lwcgen.building.encrypting import decrypt, encrypt
+    from lwcgen.building.finished import Build
+    from lwcgen.building.rekeying import rekey
 
 __all__ = [
     "Build",
@@ -36,5 +38,5 @@ def __getattr__(name: str) -> Any:
     """Loads the compiler on first use, so that the S-box tools start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'lwcgen' has no attribute {name!r}")
-    module = "encrypting" if name.endswith("crypt") else "build"
+    module = {"build": "build", "Build": "finished", "rekey": "rekeying"}.get(name, "encrypting")
     return getattr(import_module(f"lwcgen.building.{module}"), name)

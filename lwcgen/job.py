@@ -38,6 +38,10 @@ class Part:
     ram_start: int
     ram_bytes: int
 
+    @property
+    def ram(self) -> range:
+        return range(self.ram_start, self.ram_start + self.ram_bytes)
+
 
 @dataclass(frozen=True)
 class Job:

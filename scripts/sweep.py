@@ -25,7 +25,7 @@ from lwcgen.explore.sampling import random_build
 from lwcgen.job import Abi, Budget, Directions, Keys
 from lwcgen.modes import all_modes
 from lwcgen.regalloc.code import TooFewRegistersError
-from lwcgen.targets.registry import PARTS
+from lwcgen.targets.parts import PARTS
 
 OUTCOMES = ("proved", "nothing fits", "refused", "failed")
 _MOST_STEPS = 6

@@ -9,7 +9,7 @@ from building_blocks import compile_source
 
 from lwcgen.building.options import make_job
 from lwcgen.support.files import cache_directory
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import _simavr_flags, link
 from lwcgen.verify.machines.machine import Call, Fault

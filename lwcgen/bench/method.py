@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from lwcgen.bench.merit import DATASHEET, DATASHEET_PART, Supply
 from lwcgen.bench.results import Comparison, Table
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.registry import machine_for
 
 _GOALS = {

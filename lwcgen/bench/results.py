@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from lwcgen.bench.front import Point
 from lwcgen.bench.merit import Supply, figures_of_merit, rank
 from lwcgen.building.published import Published
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.registry import machine_for
 
 Status = Literal["built", "does not fit", "not supported", "failed verification"]

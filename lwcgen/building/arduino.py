@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
 
+from lwcgen.building.baking import find_baked
 from lwcgen.building.predicting import verify_compiled
 from lwcgen.building.request import Request
 from lwcgen.codegen.compiler import Compiled, Compiler
@@ -13,7 +14,8 @@ from lwcgen.ir.programs import Buffer
 from lwcgen.job import SCHEDULE
 from lwcgen.support.rendering import render
 from lwcgen.support.seals import blank_seal, sealed, sealed_in_comment
-from lwcgen.targets.registry import find_part, target_for
+from lwcgen.targets.parts import find_part
+from lwcgen.targets.registry import target_for
 
 # The Uno's part and the Mega's, whose return addresses differ in size.
 _OTHER_BOARD = {"atmega328p": "atmega2560", "atmega2560": "atmega328p"}
@@ -53,7 +55,15 @@ def check_on_other_board(
     compiled = Compiler(target_for(other)).compile(compiled.pieces)
     if compiled.listing.flash > other.part.flash_bytes or compiled.ram > other.spare_ram:
         return {}
-    done = verify_compiled(other, compiled, request.prefix, source.assembly, request.key, has_tools)
+    done = verify_compiled(
+        other,
+        compiled,
+        request.prefix,
+        source.assembly,
+        request.key,
+        has_tools,
+        find_baked(job, source),
+    )
     return {other.part.name: done.proof.verdict}
 
 

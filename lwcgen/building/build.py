@@ -1,64 +1,34 @@
 """A whole build, from options to verified files."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from os import PathLike
-from pathlib import Path
+from dataclasses import fields, replace
 from typing import Any
 
 from lwcgen.building.arduino import as_library, check_on_other_board
+from lwcgen.building.baking import baked_json, find_baked
 from lwcgen.building.explaining import stages
+from lwcgen.building.finished import Build, finds_tools, with_report
+from lwcgen.building.measuring import make_report
 from lwcgen.building.options import Options
 from lwcgen.building.portable import portable_build
 from lwcgen.building.predicting import verify_compiled
-from lwcgen.building.rekeying import build_again, request_again
-from lwcgen.building.replacing import refuse_other_target, refuse_own_key, sealed
-from lwcgen.building.report import make_banner, make_report
+from lwcgen.building.replacing import sealed
+from lwcgen.building.replaying import compiled_again
+from lwcgen.building.report import make_banner, opening
 from lwcgen.building.request import Request, make_request
-from lwcgen.building.stored_report import read_report
+from lwcgen.building.stored_report import StoredReport
 from lwcgen.ciphers import CipherLike
 from lwcgen.ciphers.user.mistakes import Place
 from lwcgen.codegen.compiler import Compiled
 from lwcgen.errors import (
     InputError,
     LwcgenError,
-    MissingToolError,
     NothingFitsError,
     PartTooSmallError,
 )
 from lwcgen.explore.remembered import best_build
 from lwcgen.ir.cipher import Cipher, UsersCipher
 from lwcgen.keys.reading import Key
-from lwcgen.support import seals
-from lwcgen.support.files import write_files
 from lwcgen.targets.registry import portable_round_keys, target_for
-from lwcgen.verify.machines.registry import machine_for
-
-
-@dataclass(frozen=True)
-class Build:
-    """Files that have passed verification."""
-
-    name: str
-    """A name for the build, fit for a folder."""
-    report: Mapping[str, Any]
-    files: Mapping[str, str] = field(repr=False)
-    """The text of `P.S` or `P.c`, `P.h`, `P.json` and any package, by path within the folder."""
-    stages: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """With `explain`, the text of each stage of the compiler, by file name."""
-
-    def write(
-        self, folder: str | PathLike[str], stages_folder: str | PathLike[str] | None = None
-    ) -> None:
-        """Writes all the files or none, and replaces only those of a build, unedited."""
-        paths = {Path(folder, name): text for name, text in self.files.items()}
-        if self.report["baked_key"] == "test":
-            refuse_own_key(paths)
-        refuse_other_target(paths)
-        has_secret = self.report["baked_key"] == "own"
-        paths |= {Path(stages_folder or folder, name): text for name, text in self.stages.items()}
-        write_files(paths, [path for path in paths if has_secret and path.suffix in (".S", ".c")])
 
 
 def build(
@@ -90,7 +60,7 @@ def build(
     given = locals()
     options = Options(**{option.name: given[option.name] for option in fields(Options)})
     request = make_request(cipher, options, key, key_order, key_format)
-    has_tools = _has_tools(request, require_simavr)
+    has_tools = finds_tools(request, require_simavr)
     if request.is_portable:
         compiled, built = None, _finished(request, *portable_build(request))
     else:
@@ -99,25 +69,11 @@ def build(
     return replace(built, stages=stages(request.job, compiled)) if explain else built
 
 
-def rekey(
-    report: str | PathLike[str],
-    *,
-    key: Key,
-    cipher: CipherLike | None = None,
-    key_order: str | None = None,
-    key_format: str | None = None,
-    require_simavr: bool = False,
-) -> Build:
-    """The build that a report describes, with another key baked in.
-
-    A cipher from a Python file must be named as `cipher`, since a report alone runs no code.
-    """
-    stored = read_report(Path(report))
-    request = request_again(stored, cipher, key, key_order, key_format)
-    has_tools = _has_tools(request, require_simavr)
+def build_again(stored: StoredReport, request: Request, has_tools: bool) -> Build:
+    """By the recipe in a report."""
     if request.is_portable:
         return _finished(request, *portable_build(request))
-    return _verified(*build_again(stored, request), has_tools)
+    return _verified(*compiled_again(stored, request), has_tools)
 
 
 def _searched(request: Request, is_strategy_given: bool) -> tuple[Request, Compiled]:
@@ -141,13 +97,17 @@ def _verified(request: Request, compiled: Compiled, has_tools: bool) -> Build:
     job, prefix = request.job, request.prefix
     fallback = portable_round_keys(job) if request.package else None
     source = target_for(job).source(compiled, prefix, request.has_test_key, fallback)
-    verification = verify_compiled(job, compiled, prefix, source.assembly, request.key, has_tools)
-    banner = make_banner(request, compiled, verification)
+    baked = find_baked(job, source)
+    verification = verify_compiled(
+        job, compiled, prefix, source.assembly, request.key, has_tools, baked
+    )
     report = make_report(request, compiled, verification)
-    files = {
-        f"{prefix}.S": sealed(source.assembly(request.key, banner)),
-        f"{prefix}.h": sealed(source.header(banner)),
-    }
+    banner = make_banner(request, report)
+    assembly, proof = source.assembly(request.key, banner), verification.proof
+    if baked and proof.verdict == "proved" and proof.every_key:
+        code = assembly.removeprefix(opening(".S", request, report))
+        report["baked_bytes"] = baked_json(baked, job, code)
+    files = {f"{prefix}.S": sealed(assembly), f"{prefix}.h": sealed(source.header(banner))}
     if request.package:
         report["package"] = request.package
         report["fallback"], portable = portable_build(request, files[f"{prefix}.h"])
@@ -157,24 +117,7 @@ def _verified(request: Request, compiled: Compiled, has_tools: bool) -> Build:
 
 
 def _finished(request: Request, report: dict[str, Any], files: dict[str, str]) -> Build:
-    """Packages the files if that was asked for, and puts the report beside the header."""
+    """Packages the files if that was asked for."""
     if request.package:
         report, files = report | {"package": request.package}, as_library(request, files)
-    stem = next(name.removesuffix(".h") for name in files if name.endswith(".h"))
-    report = report | {"checksum": seals.blank_seal("build")}
-    text = seals.sealed(json.dumps(report, indent=2) + "\n")
-    return Build(request.folder_name(), json.loads(text), {**files, f"{stem}.json": text})
-
-
-def _has_tools(request: Request, are_required: bool) -> bool:
-    if request.is_portable:
-        if are_required:
-            raise InputError("--target c is not run under simavr. Drop --require-simavr.")
-        return False
-    try:
-        machine_for(request.job.part).require_tools()
-    except MissingToolError:
-        if are_required:
-            raise
-        return False
-    return True
+    return with_report(request, report, files)

@@ -31,7 +31,7 @@ from lwcgen.job import (
 from lwcgen.modes import all_modes
 from lwcgen.modes.block import PERMUTE
 from lwcgen.support.arguments import integer
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 
 MAX_PREFIX_LENGTH = 48
 _TYPICAL_LENGTH = 128

@@ -1,28 +1,53 @@
-"""Makes a build again from its report, whose recipe spares the search."""
+"""Bakes a new key into a build. The code is proved for every key, so only its bytes change."""
 
-import logging
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
+from lwcgen.building.baking import baked_json, stored_baked
+from lwcgen.building.finished import Build, finds_tools, with_report
 from lwcgen.building.options import OF_THE_FILES, Options
+from lwcgen.building.replacing import sealed
+from lwcgen.building.report import OPENINGS, opening, report_head
 from lwcgen.building.request import Request, make_request
-from lwcgen.building.stored_report import StoredReport
+from lwcgen.building.stored_report import StoredReport, read_report
 from lwcgen.ciphers import CipherLike
-from lwcgen.codegen.compiler import Compiled, Compiler
-from lwcgen.codegen.recipe import Piece
-from lwcgen.errors import InputError, NothingFitsError
-from lwcgen.explore.remembered import best_build
-from lwcgen.job import Job
+from lwcgen.errors import InputError
 from lwcgen.keys.reading import Key
-from lwcgen.targets.registry import target_for
+from lwcgen.support.files import read_text
+from lwcgen.support.seals import seal_of, without_seal
+from lwcgen.verify.checks import Checker
+from lwcgen.verify.claims import Claims
+from lwcgen.verify.linked import MAX_ASSEMBLY_BYTES, Linked
+from lwcgen.verify.machines.registry import machine_for
 
-# A recipe counts iterations, bytes and alternatives. Far larger numbers would only exhaust memory.
-_LARGEST_CHOICE = 4096
 
-_log = logging.getLogger(__name__)
+def rekey(
+    report: str | PathLike[str],
+    *,
+    key: Key,
+    cipher: CipherLike | None = None,
+    key_order: str | None = None,
+    key_format: str | None = None,
+    require_simavr: bool = False,
+) -> Build:
+    """The build that a report describes, with another key baked in.
+
+    A cipher from a Python file must be named as `cipher`, since a report alone runs no code.
+    """
+    stored = read_report(Path(report))
+    request = _request_again(stored, cipher, key, key_order, key_format)
+    has_tools = finds_tools(request, require_simavr)
+    if has_tools and (patched := _patched(Path(report), stored, request)):
+        return patched
+    from lwcgen.building.build import build_again  # The compiler is slow to load.
+
+    return build_again(stored, request, has_tools)
 
 
-def request_again(
+def _request_again(
     stored: StoredReport,
     cipher: CipherLike | None,
     key: Key,
@@ -42,43 +67,44 @@ def request_again(
     return request
 
 
-def build_again(stored: StoredReport, request: Request) -> tuple[Request, Compiled]:
-    """By the report's recipe if that still serves, or else by a search. It is not yet verified."""
-    job, budget, replayed = request.job, request.budget, _replayed(stored, request.job)
-    if replayed and _fits(replayed.listing.flash, replayed.ram, request):
-        return request, replayed
-    _log.info("The report's recipe does not suit this version or its budget. Searching again.")
-    try:
-        return request, best_build(target_for(job), budget)
-    except NothingFitsError:
-        if not _fits(stored.whole.get("flash"), stored.whole.get("ram"), request):
-            raise
-    # The build did fit, so this version's code is what has grown.
-    grown = replayed or best_build(target_for(job), Options(optimize="size").make_budget(job))
-    flash, ram = max(budget.flash, grown.listing.flash), max(budget.ram, grown.ram)
-    _log.warning(
-        "The report's budget is now too small. It becomes %d B and %d B of RAM.", flash, ram
-    )
-    return replace(request, budget=replace(budget, flash=flash, ram=ram)), grown
+def _patched(path: Path, stored: StoredReport, request: Request) -> Build | None:
+    """None unless the report and the files beside it are just as this version writes them."""
+    job, old = request.job, stored.whole
+    if not (baked := stored_baked(old, job.cipher)) or request.package:
+        return None
+    bodies = _bodies(path, old, request)
+    if not bodies or baked_json(baked, job, bodies[".S"]) != old["baked_bytes"]:
+        return None
+    bodies[".S"] = baked.with_key(bodies[".S"], job.cipher, request.key)
+    report = old | report_head(request, job.title())
+    files = {
+        f"{request.prefix}{suffix}": sealed(opening(suffix, request, report) + body)
+        for suffix, body in bodies.items()
+    }
+    _test(request, files[f"{request.prefix}.S"])
+    return with_report(request, report, files)
 
 
-def _fits(flash: object, ram: object, request: Request) -> bool:
-    limits = request.budget.flash, min(request.budget.ram, request.job.spare_ram)
-    return all(type(n) is int and n <= most for n, most in zip((flash, ram), limits, strict=True))
-
-
-def _replayed(stored: StoredReport, job: Job) -> Compiled | None:
-    compiler = Compiler(target_for(job))
-    # Anyone may have edited a recipe. The passes trust it, so a bad one can fail in any of them.
-    with suppress(Exception):
-        pieces = [Piece.from_json(piece) for piece in stored.whole["recipe"]]
-        roles = sorted(role for piece in pieces for role in piece.roles)
-        if roles == sorted(compiler.all_roles) and all(_is_modest(p.recipe) for p in pieces):
-            return compiler.compile(pieces)
+def _bodies(path: Path, report: Mapping[str, object], request: Request) -> dict[str, str] | None:
+    """By suffix: what lies between the banner and the seal."""
+    old = request if report.get("baked_key") == "own" else replace(request, own_key=None)
+    with suppress(InputError, LookupError, TypeError, AttributeError):
+        paths = {suffix: path.with_suffix(suffix) for suffix in OPENINGS} | {"": path}
+        texts = {
+            s: read_text(each, MAX_ASSEMBLY_BYTES).replace("\r\n", "\n")
+            for s, each in paths.items()
+        }
+        if all((seal := seal_of(text.encode())) and seal.is_intact for text in texts.values()):
+            openings = {suffix: opening(suffix, old, report) for suffix in OPENINGS}
+            if all(texts[suffix].startswith(own) for suffix, own in openings.items()):
+                return {s: without_seal(texts[s])[len(own) :] for s, own in openings.items()}
     return None
 
 
-def _is_modest(choice: object) -> bool:
-    if is_dataclass(choice):
-        return all(map(_is_modest, vars(choice).values()))
-    return not isinstance(choice, int | float) or 0 <= choice <= _LARGEST_CHOICE
+def _test(request: Request, assembly: str) -> None:
+    """The model has the last word on whether the table is the key's."""
+    job, machine = request.job, machine_for(request.job.part)
+    checker = Checker(machine, Claims(job, request.prefix, 0, True, True))
+    with machine.simulated(Linked(machine, assembly, job.cipher, request.key).image) as loaded:
+        checker.start(loaded)
+        checker.check(checker.cases.random_inputs(request.key, 1))

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lwcgen.building.baking import stored_baked
 from lwcgen.building.options import OF_A_BUDGET, Options, make_job
 from lwcgen.building.report import proof_json
 from lwcgen.building.stored_report import read_report
@@ -17,17 +18,22 @@ from lwcgen.job import SCHEDULE, Job
 from lwcgen.keys.reading import default_key
 from lwcgen.support.files import decoded, read_bytes, read_text
 from lwcgen.verify.claims import CheckFailedError
+from lwcgen.verify.header import Header, read_header
 from lwcgen.verify.image import Image
 from lwcgen.verify.inspection import inspect
+from lwcgen.verify.linked import MAX_ASSEMBLY_BYTES, Linked
 from lwcgen.verify.machines.registry import machine_for
+from lwcgen.verify.macros import depends_on
+from lwcgen.verify.verdict import Proof
 
 VERSION = 1
-MAX_ASSEMBLY_BYTES = 4 << 20
 
 _REPLACED_BY = {
     "scenario": ("mode", "length", "keys", "counter_bytes"),
     "mode": ("length", "counter_bytes"),
 }
+
+_LANGUAGES = {".S": "assembler-with-cpp", ".sx": "assembler-with-cpp", ".s": "assembler"}
 
 _log = logging.getLogger(__name__)
 
@@ -47,8 +53,11 @@ class Subject:
 
 def find_subject(path: Path, cipher: CipherLike | None, **given: Any) -> Subject:
     """Options that are not None override the report's."""
-    if path.suffix.lower() in (".c", ".h", ".json") or path.is_dir():
-        raise InputError(f"verify checks AVR assembly, and {path} is not. Name a .S file.")
+    if path.suffix not in _LANGUAGES or path.is_dir():
+        raise InputError(
+            f"verify checks assembly, and a compiler would not take {path} for that. Name a .S "
+            "file, or a .s file that is not to be preprocessed."
+        )
     data, beside = read_bytes(path, MAX_ASSEMBLY_BYTES), path.with_suffix(".json")
     if b"\0" in data:
         _log.warning("%s has null bytes, which avr-gcc cannot read. Save it as UTF-8.", path)
@@ -82,29 +91,34 @@ def verify_file(subject: Subject, key: bytes | None) -> dict[str, Any]:
     machine = machine_for(job.part)
     machine.require_tools()
     includes = ["-I", str(path.absolute().parent)]
+    flags = [*includes, "-x", _LANGUAGES[path.suffix]]
+    baked = stored_baked(subject.report, job.cipher) if job.keys == "flash" else None
+    file = Linked(
+        machine, subject.assembly, job.cipher, key or default_key(job.cipher), flags, baked
+    )
     try:
-        image = machine.link(subject.assembly, includes)
+        image = file.image
     except VerificationError as error:
-        problem = re.sub(r"\S+/cc\w+\.o: ?", "", str(error)).replace("./cipher.S", str(path))
+        problem = re.sub(r"\S*cipher\.o: ?", "", str(error)).replace("./cipher.S", str(path))
         raise InputError(f"{path} does not link for {job.part.name}: {problem}") from None
     job, prefix = _with_functions(subject, image)
     baked_key = ("test" if key is None else "own") if job.keys == "flash" else None
     common = {"generator": "lwcgen", "format": "lwcgen-verify", "version": VERSION}
     common |= {"title": job.title(), "baked_key": baked_key}
     try:
-        found = inspect(
-            image,
-            job,
-            prefix,
-            key or default_key(job.cipher),
-            _rooms(subject, prefix),
-            (subject.assembly, includes),
-        )
+        header = Header({}, [])
+        if (beside := path.with_suffix(".h")).is_file():
+            header = read_header(
+                machine, job, prefix, read_text(beside, MAX_ASSEMBLY_BYTES), includes
+            )
+        found = inspect(file, job, prefix, _rooms(subject, header))
     except CheckFailedError as failure:
-        line = failure.address and machine.line_at(failure.address, subject.assembly, includes)
+        line = failure.address and machine.line_at(failure.address, subject.assembly, flags)
         return common | _refutation(failure, job, line)
     proof = found.verification.proof
-    if proof.address and (line := machine.line_at(proof.address, subject.assembly, includes)):
+    if proof.verdict == "proved" and (reason := depends_on("the header", header.untried_macros)):
+        proof = Proof("unknown", reason)
+    if proof.address and (line := machine.line_at(proof.address, subject.assembly, flags)):
         proof = replace(proof, reason=f"{proof.reason} (line {line})")
     return common | {
         **proof_json(proof, job),
@@ -141,17 +155,12 @@ def _with_functions(subject: Subject, image: Image) -> tuple[Job, str]:
     )
 
 
-def _rooms(subject: Subject, prefix: str) -> dict[str, int]:
+def _rooms(subject: Subject, header: Header) -> dict[str, int]:
     """The header's sizes are those that firmware allots, so they come before the report's."""
-    rooms, header = {}, subject.path.with_suffix(".h")
+    rooms = {}
     if type(size := subject.report.get("round_key_bytes")) is int:
         rooms[subject.job.function(SCHEDULE)] = size
-    if header.is_file():
-        macro = (
-            rf"^\s*#\s*define\s+{re.escape(prefix.upper())}_ROUND_KEY_BYTES(_\d+)?\s+(\d{{1,5}})\b"
-        )
-        for bits, size in re.findall(macro, read_text(header, MAX_ASSEMBLY_BYTES), re.MULTILINE):
-            rooms[f"expand_key{bits}"] = int(size)
+    rooms |= header.round_key_bytes
     if not all(0 <= size < subject.job.spare_ram for size in rooms.values()):
         raise InputError(
             f"the round keys do not fit {subject.job.part.name}. Choose another --mcu."

@@ -21,7 +21,7 @@ from lwcgen.cli.choice import NearestChoice
 from lwcgen.errors import InputError, NothingFitsError, VerificationError
 from lwcgen.job import SCENARIOS
 from lwcgen.support.files import refuse_to_replace, write_files
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.registry import machine_for
 
 _AS_IN_BUILD = (

@@ -20,7 +20,7 @@ _COMMANDS = {
     "explore": "lwcgen.cli.explore:command",
     "list": "lwcgen.cli.list:command",
     "new": "lwcgen.cli.new:command",
-    "rekey": "lwcgen.cli.build:rekey_command",
+    "rekey": "lwcgen.cli.rekey:command",
     "sbox": "lwcgen.cli.sbox:command",
     "trace": "lwcgen.cli.trace:command",
     "verify": "lwcgen.cli.verify:command",

@@ -1,7 +1,7 @@
 """The interface of a back end: all that the pipeline and the search know of a processor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -11,6 +11,7 @@ from lwcgen.codegen.recipe import Idioms, Recipe
 from lwcgen.ir.trace import Op
 from lwcgen.job import Job
 from lwcgen.kernels.kernel import Datapath
+from lwcgen.kernels.key_store import StoredLimb
 from lwcgen.regalloc.code import Allocation, RegisterFile
 from lwcgen.support.rendering import Banner
 
@@ -63,6 +64,9 @@ class Source(Protocol):
 
     def assembly(self, key: bytes, banner: Banner = ()) -> str:
         """`key` is baked in if the job keeps its round keys in flash."""
+
+    def spelling_key(self, spell: Callable[[StoredLimb], str], banner: Banner = ()) -> str:
+        """The assembly, with this text for each limb of a baked key."""
 
     def header(self, banner: Banner = ()) -> str: ...
 

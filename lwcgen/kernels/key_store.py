@@ -1,6 +1,6 @@
 """How round keys are kept: packed in the kernel's layout, masked, and overlapping if they can."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, permutations, product
@@ -46,6 +46,22 @@ class StoredLimb(NamedTuple):
         word = (linear(word) if linear else word) ^ self.mask
         word = self.layout.spread(word) if self.layout else word
         return word >> self.bits * self.place.limb & (1 << self.bits) - 1
+
+    def terms(self, widths: Sequence[Sequence[int]]) -> Iterator[tuple[int, int, int, int]]:
+        """Each round key, word and bit that `value` depends on, and the bits of it that it
+        flips."""
+        (key, _, linear, span), (word, limb) = self.origin, self.place
+        for n in range(span):
+            for bit in range(widths[key + n][word]):
+                image = _image(linear, self.layout, 8 * n + bit)
+                if flips := image >> self.bits * limb & (1 << self.bits) - 1:
+                    yield key + n, word, bit, flips
+
+
+@lru_cache(maxsize=1024)
+def _image(linear: Linear | None, layout: Layout | None, bit: int) -> int:
+    word = linear(1 << bit) if linear else 1 << bit
+    return layout.spread(word) if layout else word
 
 
 @dataclass(frozen=True, eq=False)

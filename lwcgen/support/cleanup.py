@@ -74,7 +74,7 @@ def child_process(
 
     Its temporary files go in `folder` too.
     """
-    pipe, environment = subprocess.PIPE, os.environ | {"TMPDIR": str(folder)}
+    pipe, environment = subprocess.PIPE, os.environ | {"TMPDIR": str(folder), "LC_ALL": "C"}
     child = subprocess.Popen(
         command,
         cwd=folder,

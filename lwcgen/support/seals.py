@@ -57,6 +57,11 @@ def sealed_in_comment(text: str, kind: Kind, comment: str = "/* {} */") -> str:
     return sealed(f"{text}\n{comment.format(f'Checksum: {blank_seal(kind)}')}\n")
 
 
+def without_seal(text: str) -> str:
+    """Undoes `sealed_in_comment`."""
+    return text.rstrip().rpartition("\n")[0]
+
+
 def seal_of(data: bytes) -> Seal | None:
     """What kind of lwcgen file this is and whether it is unedited, or None if it is none."""
     data = _normalised(data)

@@ -22,6 +22,7 @@ _FAULTS = {
         "reaches outside its own flash, by a jump, a read or a bad return",
     ),
     Fault.CRASH: ("execution", "crashes"),
+    Fault.INTERRUPTS: ("calling-convention", "enables interrupts that its caller had disabled"),
 }
 
 
@@ -52,6 +53,10 @@ class Caller:
         """Turns to this file. Its static RAM holds anything, as no start-up code has run."""
         self._loaded, self._static = loaded, self.random.randbytes(loaded.static_bytes)
 
+    @property
+    def static_bytes(self) -> int:
+        return len(self._static)
+
     def call(self, role: str, buffers: Mapping[str, bytes]) -> tuple[dict[str, bytes], int]:
         """What the buffers then hold, and the result."""
         claims, job, part, random = self.claims, self.claims.job, self.claims.job.part, self.random
@@ -78,6 +83,7 @@ class Caller:
             lookups=_ALL_OF_FLASH * claims.allows_indexes,
             skips=claims.allows_skips,
             ram_lookups=(part.ram_start + len(self._static)) * claims.allows_indexes,
+            keeps_masked=True,
         )
         outcome = self._run(call)
         static = part.ram_start, Argument(self._static, claims.allows_scratch or is_schedule)

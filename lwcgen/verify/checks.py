@@ -9,7 +9,8 @@ from lwcgen.job import SCHEDULE
 from lwcgen.verify.calls import Caller
 from lwcgen.verify.cases import Case, Cases, random_keys
 from lwcgen.verify.claims import CheckFailedError, Claims, Inputs
-from lwcgen.verify.machines.machine import Machine
+from lwcgen.verify.linked import Linked
+from lwcgen.verify.machines.machine import Machine, OtherLink
 from lwcgen.verify.reference import RESULT
 
 
@@ -53,17 +54,31 @@ class Checker(Caller):
                         raise CheckFailedError("stack", self.claims.symbol(role), problem)
         self.random = usual
 
-    def check_other_links(self, assembly: str, key: bytes, flags: Sequence[str] = ()) -> None:
-        for how, machine, image in self.machine.other_links(assembly, flags, self.job.reach):
-            job = replace(self.job, part=machine.part)
-            other = Checker(machine, replace(self.claims, job=job, stack=None))
-            with machine.simulated(image) as loaded:
-                other.start(loaded)
-                try:
-                    other.check(other.cases.random_inputs(key, 1))
-                except CheckFailedError as failure:
-                    problem = f"{failure.problem} {how}"
-                    raise CheckFailedError("link", failure.function, problem) from None
+    def check_other_links(self, file: Linked) -> None:
+        for link in self.machine.other_links(file.assembly, file.flags, self.job.reach):
+            self.check_link(link, file.key)
+
+    def check_link(self, link: OtherLink, key: bytes, check: str = "link") -> None:
+        how, machine, image = link
+        job = replace(self.job, part=machine.part)
+        other = Checker(machine, replace(self.claims, job=job, stack=None))
+        with machine.simulated(image) as loaded:
+            other.start(loaded)
+            try:
+                other.check(other.cases.random_inputs(key, 1))
+                other.check(other.cases.lengths(key, [job.length]))
+            except CheckFailedError as failure:
+                found = CheckFailedError(check, failure.function, f"{failure.problem} {how}")
+                found.inputs = failure.inputs
+                raise found from None
+
+    def fitting(self, lengths: Iterable[int], ram: int | None = None) -> list[int]:
+        """Those that the part has room for, beside the `ram` of the file, or what it has taken."""
+        if ram is None:
+            ram = self.claims.round_key_bytes + self.static_bytes + max(self.stack.values())
+        return [
+            length for length in lengths if length - self.job.length <= self.job.spare_ram - ram
+        ]
 
     def _calls(self, direction: str, inputs: Inputs) -> Iterator[tuple[str, dict[str, bytes], int]]:
         """Each role as it returns, with what its buffers then hold and its result."""

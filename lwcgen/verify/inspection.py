@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from lwcgen.errors import VerificationError
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.verify.cases import keys_to_test, lengths_to_test
 from lwcgen.verify.checks import Checker
 from lwcgen.verify.claims import CheckFailedError, Claims
-from lwcgen.verify.image import Image
-from lwcgen.verify.machines.machine import Loaded
+from lwcgen.verify.linked import Linked
+from lwcgen.verify.machines.machine import Loaded, OtherLink
 from lwcgen.verify.machines.registry import machine_for
-from lwcgen.verify.verdict import locate, prove
-from lwcgen.verify.verification import Verification, fitting, together
+from lwcgen.verify.macros import Forms, depends_on, forms_of
+from lwcgen.verify.verdict import Proof, locate, prove
+from lwcgen.verify.verification import Verification, together
 
 _FURTHER_LENGTHS = (*range(18), 255, 256)
 """In the unit of the length argument. Code from elsewhere may have loops of any stride."""
@@ -27,32 +29,32 @@ class Inspection:
     stack: Mapping[str, int]
 
 
-def inspect(
-    image: Image,
-    job: Job,
-    prefix: str,
-    key: bytes,
-    round_key_bytes: Mapping[str, int],
-    source: tuple[str, Sequence[str]],
-) -> Inspection:
+def inspect(file: Linked, job: Job, prefix: str, round_key_bytes: Mapping[str, int]) -> Inspection:
     """Raises CheckFailedError if the file is refuted.
 
     `round_key_bytes` is by key schedule. Where it has none, the room that is used is measured.
-    `source` is the file's text, and the flags that assemble it.
     """
-    if image.has_start_up_code:
+    machine = file.machine
+    if file.image.has_start_up_code:
         raise CheckFailedError("calling-convention", prefix, "has start-up code")
-    machine = machine_for(job.part)
+    forms = forms_of(machine, "cipher.S", file.assembly, file.flags)
     each_size, cycles, stack, room = [], dict[str, int](), dict[str, int](), 0
-    with machine.simulated(image) as loaded:
+    with machine.simulated(file.image) as loaded:
         for own in job.for_each_key_size:
             is_lenient = own.strategy != "bitsliced"
             claims = Claims(own, prefix, 0, is_lenient, is_lenient, allows_scratch=True)
             if own.keys == "ram":
-                room = round_key_bytes.get(own.function(SCHEDULE)) or _room_used(claims, loaded)
+                stated = round_key_bytes.get(own.function(SCHEDULE))
+                room = _room_used(claims, loaded) if stated is None else stated
             checker = Checker(machine, replace(claims, round_key_bytes=room))
-            each_size.append(_verified(checker, loaded, image, key[: own.cipher.key.size]))
-            checker.check_other_links(source[0], key[: own.cipher.key.size], source[1])
+            keyed = replace(file, key=file.key[: own.cipher.key.size]) if job.key_sizes else file
+            _test(checker, loaded, keyed)
+            checker.check_other_links(keyed)
+            open_macro = _open_macro(checker, keyed, forms)
+            proof = prove(checker, keyed)
+            if open_macro and proof.verdict == "proved":
+                proof = Proof("unknown", open_macro)
+            each_size.append(Verification(True, checker.cases.tally, proof))
             cycles |= checker.cycles
             stack |= checker.stack
     return Inspection(
@@ -60,18 +62,34 @@ def inspect(
     )
 
 
-def _verified(checker: Checker, loaded: Loaded, image: Image, key: bytes) -> Verification:
-    job = checker.job
+def _test(checker: Checker, loaded: Loaded, file: Linked) -> None:
+    job, key = checker.job, file.key
     try:
         checker.start(loaded)
         checker.run_tests([key] if job.keys == "flash" else keys_to_test(job, key), key, ())
-        ram = checker.claims.round_key_bytes + loaded.static_bytes + max(checker.stack.values())
-        checker.check(checker.cases.lengths(key, fitting(job, _lengths(job), ram)))
+        checker.check(checker.cases.lengths(key, checker.fitting(_lengths(job))))
     except CheckFailedError as failure:
         if failure.address is None and failure.check in ("memory", "constant-time"):
-            failure.address = locate(failure, checker, image, key)
+            failure.address = locate(failure, checker, file)
         raise
-    return Verification(True, checker.cases.tally, prove(checker, image, key))
+
+
+def _open_macro(checker: Checker, file: Linked, forms: Forms) -> str | None:
+    """Why the proof of one form is not enough, if it is not. Each other form is tested."""
+    reason = depends_on("the code", forms.untried)
+    for flags, how in forms.variants:
+        try:
+            image = file.machine.link(file.assembly, [*file.flags, *flags])
+        except VerificationError:
+            continue  # No firmware gets that form.
+        if image != file.image:
+            reason = reason or f"the code is other than the one that was proved when {how}"
+            if image.has_start_up_code:
+                problem = f"has start-up code when {how}"
+                raise CheckFailedError("macro", checker.claims.prefix, problem)
+            if image.symbols.keys() >= set(map(checker.claims.symbol, checker.job.roles)):
+                checker.check_link(OtherLink(f"when {how}", file.machine, image), file.key, "macro")
+    return reason
 
 
 def _lengths(job: Job) -> Sequence[int]:

@@ -25,6 +25,9 @@ class Primitives(ABC):
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.resumes_from: Bytes | None = None
+        """A state that takes the place of the first, as if blocks had gone before."""
+        self.last_state: Bytes = ()
 
     @abstractmethod
     def encrypt(self, block: Bytes) -> Bytes: ...
@@ -40,11 +43,14 @@ class Primitives(ABC):
     def plus_one(self, big_endian: Bytes) -> Bytes: ...
 
     def each_block(self, data: Bytes, state: Bytes, step: Step) -> tuple[Bytes, Bytes]:
-        """The last block may be partial."""
+        """The last block may be partial. A definition uses this once, and reads the message in no
+        other way, so `state` is all that later blocks and the results know of earlier blocks."""
         size, results = self.job.cipher.block.size, list[Any]()
+        state = state if self.resumes_from is None else self.resumes_from
         for start in range(0, len(data), size):
             block, state = step(data[start : start + size], state)
             results += block
+        self.last_state = state
         return tuple(results), state
 
     def run(self, function: str, buffers: Mapping[str, Bytes]) -> Buffers:

@@ -19,6 +19,7 @@ class _Steering(Primitives):
         super().__init__(inner.job)
         self._inner, self.message = inner, Bytes()
         self._probed: list[Bytes] | None = None
+        self.resumes_from = inner.resumes_from
 
     def encrypt(self, block: Bytes) -> Bytes:
         if self._probed is None:

@@ -1,28 +1,24 @@
 """Takes the prover to a verdict. An open obligation refutes a file only if some run shows it."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from lwcgen.job import SCHEDULE, Job
-from lwcgen.keys.reading import default_key
+from lwcgen.job import Job
 from lwcgen.support.caching import PACKAGE, cache_name, read_cache, remembered, source_digest
 from lwcgen.support.forking import Ahead
-from lwcgen.verify.cases import Case, short_lengths
+from lwcgen.verify.cases import short_lengths
 from lwcgen.verify.checks import Checker
-from lwcgen.verify.claims import CheckFailedError, Inputs
-from lwcgen.verify.image import Image
-from lwcgen.verify.proof.forms import ONE, TooLargeError
+from lwcgen.verify.claims import CheckFailedError
+from lwcgen.verify.linked import Linked
+from lwcgen.verify.proof.forms import TooLargeError
+from lwcgen.verify.proof.induction import prove_every_length
 from lwcgen.verify.proof.obligations import OpenObligationError
 from lwcgen.verify.proof.prover import Prover
-from lwcgen.verify.proof.solver import Simulation, inputs_that_set
-
-_SUSPECTS_SIMULATED, _SUSPECTS_SOLVED = 64, 2
-_PLACEMENTS_OF_A_WITNESS = 24
-_FURTHER_BLOCKS = (4, 5, 8, 9, 16, 17)
+from lwcgen.verify.refuting import Refuter
 
 
 @dataclass(frozen=True)
@@ -31,130 +27,137 @@ class Proof:
     reason: str | None = None
     """Why it is unknown."""
     lengths: tuple[int, ...] = ()
-    """In bytes. Between them they run every instruction that a length can reach."""
+    """Some that it covers, in bytes. If the verdict is unknown, these are all."""
     secret_skips: bool = False
     secret_indexes: bool = False
     address: int | None = None
     """Of the instruction that the reason speaks of."""
+    every_key: bool = True
+    """If not, it holds only for the key that is baked in."""
 
 
-def prove(checker: Checker, image: Image, key: bytes) -> Proof:
+def prove(checker: Checker, file: Linked) -> Proof:
     """Raises CheckFailedError if the file is refuted. `checker` must have started on it."""
-    try:
-        with _without_collector():
-            proof, may_sweep = _attempt(checker, image, key, sweeps=False)
-            return _attempt(checker, image, key, sweeps=True)[0] if may_sweep else proof
-    except TooLargeError:
-        return Proof("unknown", "the proof outgrew its limits; a shorter --length may do")
+    with _without_collector():
+        if proof := _unaided(checker, file, sweeps=False):
+            return proof
+        try:
+            proof, may_sweep = _attempt(checker, file, sweeps=False)
+            proof = _attempt(checker, file, sweeps=True)[0] if may_sweep else proof
+        except TooLargeError:
+            return Proof("unknown", "the proof outgrew its limits; a shorter --length may do")
+        if proof.verdict == "proved" and checker.job.keys == "flash":
+            return _unaided(checker, file, sweeps=True) or replace(proof, every_key=False)
+        return proof
 
 
 @contextmanager
-def proving(checker: Checker, image: Image, key: bytes) -> Iterator[Callable[[], Proof]]:
+def proving(checker: Checker, file: Linked) -> Iterator[Callable[[], Proof]]:
     """Gives what `prove` would, once the tests have run. Another core works on it meanwhile.
 
-    A build with the same bytes as one that was proved is not proved again.
+    A build with the same code as one that was proved is not proved again.
     """
-    claims = checker.claims
+    claims, name = checker.claims, None
     held_to = claims.job.identity, vars(claims) | {"job": None}
-    # With any other key, an entry's name would let guesses at it be tested.
-    is_public = key == default_key(claims.job.cipher)
-    name = cache_name("proofs", source_digest(PACKAGE), held_to, image) if is_public else None
-
-    def unaided(_: object) -> Proof | None:
-        """What takes the simulator, or what the tests find out, is left to this process."""
-        with _without_collector(), suppress(OpenObligationError, TooLargeError):
-            return for_enough_lengths(
-                Prover(checker.machine, claims, image, key, (), False), claims.job
-            )
-        return None
+    if claims.job.keys != "flash":
+        name = cache_name("proofs", source_digest(PACKAGE), held_to, file.image)
+    elif file.keyless:
+        name = cache_name("proofs", source_digest(PACKAGE), held_to, file.without_key, file.baked)
 
     def proof() -> Proof:
         is_ahead = ahead.knows(()) and not checker.scratch
-        return (ahead.result(()) if is_ahead else None) or prove(checker, image, key)
+        return (ahead.result(()) if is_ahead else None) or prove(checker, file)
 
-    with Ahead[tuple[()], Proof | None](unaided) as ahead:
+    with Ahead[tuple[()], Proof | None](lambda _: _unaided(checker, file, False)) as ahead:
         ahead.expect(() if name and read_cache(name) else [()])
         yield partial(remembered, name, proof, _if_proved, _from_json) if name else proof
 
 
-def _if_proved(proof: Proof) -> dict[str, Any] | None:
-    return vars(proof) if proof.verdict == "proved" else None
-
-
-def _from_json(stored: Any) -> Proof:
-    return Proof(**stored | {"lengths": tuple(stored["lengths"])})
-
-
-def locate(failure: CheckFailedError, checker: Checker, image: Image, key: bytes) -> int | None:
+def locate(failure: CheckFailedError, checker: Checker, file: Linked) -> int | None:
     """The address of the instruction behind a failed test, if the prover stops at one."""
     try:
         with _without_collector(), suppress(TooLargeError):
-            for_enough_lengths(
-                Prover(checker.machine, checker.claims, image, key, (), False), checker.job
-            )
+            prover = Prover(checker.machine, checker.claims, file.image, file.key)
+            _for_lengths(prover, _few_lengths(checker.job))
     except OpenObligationError as obligation:
         return obligation.address if obligation.check == failure.check else None
     return None
 
 
-def _attempt(checker: Checker, image: Image, key: bytes, sweeps: bool) -> tuple[Proof, bool]:
-    """Also says whether z3 might settle what was left open."""
-    prover = Prover(checker.machine, checker.claims, image, key, checker.scratch, sweeps)
+def prove_in_full(prover: Prover) -> Proof:
+    """Raises OpenObligationError or TooLargeError unless it succeeds."""
+    job = prover.job
+    _for_lengths(prover, () if job.length_at_run_time else [job.length])
+    for direction in job.directions if job.length_at_run_time else ():
+        prove_every_length(prover, direction)
+    secrets = prover.coverage.has_secret_skips, prover.coverage.has_secret_indexes
+    return Proof("proved", None, tuple(_few_lengths(job)), *secrets)
+
+
+def _unaided(checker: Checker, file: Linked, sweeps: bool) -> Proof | None:
+    """For every key, without the simulator. None if it needs that, or a key that is baked in."""
+    if checker.job.keys == "flash" and not file.keyless:
+        return None
+    image, key = file.keyless or (file.image, file.key)
+    with _without_collector(), suppress(OpenObligationError, TooLargeError):
+        prover = Prover(checker.machine, checker.claims, image, key, checker.scratch)
+        if sweeps:
+            prover.sweep(lambda _: None)
+        return prove_in_full(prover)
+    return None
+
+
+def _attempt(checker: Checker, file: Linked, sweeps: bool) -> tuple[Proof, bool]:
+    """For the key in the file. Also says whether z3 might settle what was left open.
+
+    Short messages come first, since an input that shows a fault is easier to find for those.
+    """
+    job, refuter = checker.job, Refuter(checker, file)
+
+    def new_prover() -> Prover:
+        prover = Prover(checker.machine, checker.claims, file.image, file.key, checker.scratch)
+        if sweeps:
+            prover.sweep(partial(refuter.try_setting, prover) if not covered else lambda _: None)
+        return prover
+
+    covered: Sequence[int] = ()
     try:
-        return for_enough_lengths(prover, checker.job), False
+        if job.length_at_run_time:
+            _for_lengths(prover := new_prover(), _few_lengths(job))
+            covered = _few_lengths(job)
+        return prove_in_full(prover := new_prover()), False
     except OpenObligationError as obligation:
-        return _confirm(obligation, prover, checker), bool(obligation.suspects)
-
-
-def for_enough_lengths(prover: Prover, job: Job) -> Proof:
-    lengths = short_lengths(job) if job.length_at_run_time else [job.length]
-    further = [n * job.cipher.block.size for n in _FURTHER_BLOCKS if job.length_at_run_time]
-    prover.prepare(max(lengths))
-    for length in lengths:
-        for direction in job.directions:
-            prover.prove(direction, length)
-        if length == lengths[-1] and further and prover.coverage.missed:
-            lengths.append(further.pop(0))
-    if job.length_at_run_time and (missed := prover.coverage.missed):
-        reason = f"no length up to {lengths[-1]} bytes reaches the code at address {missed[0]:#x}"
-        return Proof("unknown", reason, address=missed[0])
-    secrets = prover.coverage.has_secret_skips, prover.has_secret_indexes
-    return Proof("proved", None, tuple(lengths), *secrets)
-
-
-def _confirm(obligation: OpenObligationError, prover: Prover, checker: Checker) -> Proof:
-    """Raises if the simulator shows the fault."""
-    function = checker.claims.symbol(prover.role)
-    direction = checker.job.directions[0] if prover.role == SCHEDULE else prover.role
-    if obligation.certain:
-        failure = CheckFailedError(
-            obligation.check, function, obligation.problem, obligation.address
+        refuter.try_obligation(prover, obligation)
+        where = "" if obligation.address is None else f", at address {obligation.address:#x}"
+        is_suspicion = bool(obligation.suspects or covered) or obligation.check == "constant-time"
+        preface = (
+            "it was neither shown nor ruled out that "
+            if is_suspicion and obligation.check != "length"
+            else ""
         )
-        failure.inputs = prover.inputs(Simulation(prover.algebra.atoms), 0)
-        raise failure
-    usual, checker.placements = checker.placements, _PLACEMENTS_OF_A_WITNESS
-    for inputs in _witnesses(obligation, prover):
-        checker.check([Case(obligation.check, direction, inputs)] * _PLACEMENTS_OF_A_WITNESS)
-    checker.placements = usual
-    where = "" if obligation.address is None else f", at address {obligation.address:#x}"
-    is_suspicion = bool(obligation.suspects) or obligation.check == "constant-time"
-    preface = "it was neither shown nor ruled out that " if is_suspicion else ""
-    return Proof(
-        "unknown", f"{preface}{function} {obligation.problem}{where}", address=obligation.address
-    )
+        function = checker.claims.symbol(prover.role)
+        reason = f"{preface}{function} {obligation.problem}{where}"
+        proof = Proof("unknown", reason, tuple(covered), address=obligation.address)
+        return proof, bool(obligation.suspects)
 
 
-def _witnesses(obligation: OpenObligationError, prover: Prover) -> Iterator[Inputs]:
-    """Inputs for which a suspect is set, and for which it is clear."""
-    atoms = prover.algebra.atoms
-    simulation, suspects = Simulation(atoms), [form for form in obligation.suspects if form]
-    varying = next((form for form in suspects[:_SUSPECTS_SIMULATED] if simulation(form)), None)
-    questions = suspects[:_SUSPECTS_SOLVED] if varying is None else [varying, varying ^ ONE]
-    for form in questions:
-        if patterns := simulation(form):
-            yield prover.inputs(simulation, patterns.bit_length() - 1)
-        elif (values := inputs_that_set(atoms, form)) is not None:
-            yield prover.inputs(Simulation(atoms, values), 0)
+def _few_lengths(job: Job) -> list[int]:
+    return short_lengths(job) if job.length_at_run_time else [job.length]
+
+
+def _for_lengths(prover: Prover, lengths: Sequence[int]) -> None:
+    prover.prepare(max(lengths, default=0))
+    for length in lengths:
+        for direction in prover.job.directions:
+            prover.prove(direction, length)
+
+
+def _if_proved(proof: Proof) -> dict[str, Any] | None:
+    return vars(proof) if proof.verdict == "proved" and proof.every_key else None
+
+
+def _from_json(stored: Any) -> Proof:
+    return Proof(**stored | {"lengths": tuple(stored["lengths"])})
 
 
 @contextmanager

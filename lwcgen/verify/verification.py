@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lwcgen.job import Job
+from lwcgen.verify.baked import Baked
 from lwcgen.verify.cases import Tally, keys_to_test, lengths_to_test
 from lwcgen.verify.checks import Checker
 from lwcgen.verify.claims import CheckFailedError, Claims
+from lwcgen.verify.linked import Linked
 from lwcgen.verify.machines.registry import machine_for
 from lwcgen.verify.verdict import Proof, proving
 
@@ -25,6 +27,7 @@ class Prediction(NamedTuple):
     stack: Mapping[str, int]
     has_secret_skips: bool
     has_secret_indexes: bool
+    baked: Baked | None
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,19 @@ def verify(
     for each in keys_to_test(job, key):
         keys_by_file.setdefault(assembly_for(each), []).append(each)
     for assembly, keys in keys_by_file.items():
-        image = machine.link(assembly) if has_tools else None
-        running = machine.simulated(image) if image else nullcontext(machine.interpreted(assembly))
-        proof_of = proving(checker, image, key) if image and key in keys else nullcontext(None)
+        file = Linked(machine, assembly, job.cipher, key, baked=predicted.baked)
+        running = (
+            machine.simulated(file.image)
+            if has_tools
+            else nullcontext(machine.interpreted(assembly))
+        )
+        proof_of = proving(checker, file) if has_tools and key in keys else nullcontext(None)
         with proof_of as finished_proof, running as loaded:
             checker.start(loaded)
-            checker.run_tests(keys, key, fitting(job, lengths_to_test(job), predicted.ram))
+            checker.run_tests(keys, key, checker.fitting(lengths_to_test(job), predicted.ram))
             _check_predictions(checker, predicted, loaded.flash_bytes)
             if finished_proof:
-                checker.check_other_links(assembly, key)
+                checker.check_other_links(file)
                 proof = finished_proof()
     return Verification(has_tools, checker.cases.tally, proof)
 
@@ -77,11 +84,6 @@ def together(each_size: Sequence[Verification]) -> Verification:
     tally = sum((each.tally for each in each_size), Tally())
     weakest = min((each.proof for each in each_size), key=lambda proof: proof.verdict == "proved")
     return Verification(each_size[0].has_tools, tally, weakest)
-
-
-def fitting(job: Job, lengths: Sequence[int], ram: int) -> list[int]:
-    """Those that the part has room for, beside the `ram` of the file itself."""
-    return [length for length in lengths if length - job.length <= job.spare_ram - ram]
 
 
 def _check_predictions(checker: Checker, predicted: Prediction, flash: int) -> None:

@@ -14,7 +14,7 @@ from lwcgen.errors import InputError, NothingFitsError
 from lwcgen.explore.choose import Chooser
 from lwcgen.targets.avr.isa import OPCODES
 from lwcgen.targets.avr.parts import PARTS
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate, stand_in_for
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call

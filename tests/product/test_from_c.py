@@ -6,7 +6,7 @@ import pytest
 
 from lwcgen.ciphers import find_cipher, known_answers
 from lwcgen.ir.cipher import Reference
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call, Fault

@@ -22,7 +22,7 @@ from lwcgen.ir.field import matrix_map
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.sbox import SBox
 from lwcgen.targets.c.source import PortableSource
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call, Fault

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.image import Image
 from lwcgen.verify.machines.avr.decoding import MULTIPLIES, ON_REGISTERS_IN_ONE_CYCLE, decode
 from lwcgen.verify.machines.avr.processor import Coverage, Processor

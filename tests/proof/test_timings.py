@@ -3,7 +3,7 @@
 import pytest
 
 from lwcgen.targets.avr.cores import CLASSIC_CYCLES
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call, Fault

@@ -19,7 +19,7 @@ from lwcgen.sbox_search.export import EXPORT_FORMATS, export_file, export_text
 from lwcgen.sbox_search.goal import DEFAULT_GATES, Goal
 from lwcgen.sbox_search.known import known_sbox
 from lwcgen.sbox_search.result import Result
-from lwcgen.targets.registry import find_part
+from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.avr.simulator import simulate
 from lwcgen.verify.machines.avr.toolchain import link
 from lwcgen.verify.machines.machine import Call, Fault

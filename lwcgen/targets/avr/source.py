@@ -1,6 +1,6 @@
 """Fills the templates for the assembly file and its header."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -9,7 +9,7 @@ from typing import Any
 from lwcgen.codegen.compiler import Compiled
 from lwcgen.codegen.constants import TableAddress
 from lwcgen.codegen.header import Fallback, Sizes, header_text, prototype, round_key_sizes
-from lwcgen.ir.cipher import KeyValues, Reference
+from lwcgen.ir.cipher import Reference
 from lwcgen.job import Job
 from lwcgen.kernels.key_store import StoredLimb
 from lwcgen.support.rendering import Banner, render
@@ -17,6 +17,8 @@ from lwcgen.targets.avr.isa import OVER_THE_NEXT
 from lwcgen.targets.avr.listing import PAGE, AvrListing, Line
 from lwcgen.targets.avr.parts import PARTS, WITH_RAMPD, AvrPart
 from lwcgen.targets.avr.ram_tables import original_of
+
+Spelling = Callable[[StoredLimb], str]
 
 _ANY_FULL_CORE = ("defined(__AVR_HAVE_MOVW__)", "!defined(__AVR_TINY__)")
 _NEEDS = (
@@ -48,8 +50,11 @@ class AvrSource:
         return self.job.part
 
     def assembly(self, key: bytes, banner: Banner = ()) -> str:
+        keys = Reference(self.job.cipher, key).round_keys
+        return self.spelling_key(lambda limb: f"0x{limb.value(keys):02x}", banner)
+
+    def spelling_key(self, spell: Spelling, banner: Banner = ()) -> str:
         listing = self.listing
-        round_keys = Reference(self.job.cipher, key).round_keys
         prototypes = {each.name: prototype(each, self.prefix) for each in self.job.signatures}
         sections = self._sections()
         routines = [
@@ -57,7 +62,7 @@ class AvrSource:
                 "symbol": f"{self.prefix}_{name}",
                 "section": f"{self.prefix}_{sections[name]}",
                 "prototype": prototypes.get(name, ""),
-                "runs": self._lines(lines, round_keys),
+                "runs": self._lines(lines, spell),
             }
             for name, lines in listing.routines.items()
         ]
@@ -65,7 +70,7 @@ class AvrSource:
             listing.lookups.items(), key=lambda e: e[0] not in listing.adjacent_lookups
         )
         tables = [
-            self._table(name, entries, round_keys)
+            self._table(name, entries, spell)
             for name, entries in (*lookups, *listing.tables.items())
         ]
         return render(
@@ -149,7 +154,7 @@ class AvrSource:
             sections[name] = sections[names[number - 1]] if number in joined else name
         return sections
 
-    def _table(self, name: str, entries: Sequence[Any], round_keys: KeyValues) -> dict[str, Any]:
+    def _table(self, name: str, entries: Sequence[Any], spell: Spelling) -> dict[str, Any]:
         listing, symbol = self.listing, f"{self.prefix}_{name}"
         in_ram = name in listing.lookups and listing.static_ram > 0
         own = original_of(symbol) if in_ram else symbol
@@ -161,10 +166,10 @@ class AvrSource:
             "page_in_ram": symbol if in_ram else "",
             "is_lookup": name in listing.lookups,
             "contents": _contents(entries),
-            "bytes": [self._value(entry or 0, round_keys) for entry in entries],
+            "bytes": [self._value(entry or 0, spell) for entry in entries],
         }
 
-    def _lines(self, lines: Sequence[Line], round_keys: KeyValues) -> list[list[dict[str, Any]]]:
+    def _lines(self, lines: Sequence[Line], spell: Spelling) -> list[list[dict[str, Any]]]:
         """In runs, each of which is either for all parts or only for those with ELPM."""
         listing, comment = self.listing, ""
         rendered: list[dict[str, Any]] = []
@@ -179,7 +184,7 @@ class AvrSource:
                 is_routine = line.target in listing.routines
                 operands = f"{self.prefix}_{line.target}" if is_routine else f".L{line.target}"
             elif line.symbol:
-                operands += self._value(line.symbol, round_keys)
+                operands += self._value(line.symbol, spell)
             fresh, comment = line.comment if line.comment != comment else "", line.comment
             mnemonic = "READ_FLASH" if line.mnemonic == "lpm" and reaches_far else line.mnemonic
             text = f"{mnemonic:<5} {operands}".rstrip()
@@ -188,11 +193,11 @@ class AvrSource:
                 rendered.append({"label": OVER_THE_NEXT[0], "note": "", "is_far": False})
         return [list(run) for _, run in groupby(rendered, itemgetter("is_far"))]
 
-    def _value(self, entry: int | StoredLimb | TableAddress, round_keys: KeyValues) -> str:
+    def _value(self, entry: int | StoredLimb | TableAddress, spell: Spelling) -> str:
         if isinstance(entry, TableAddress):
             offset = f" + {entry.offset}" if entry.offset else ""
             return f"{('lo8', 'hi8', 'hh8')[entry.limb]}({self.prefix}_{entry.table}{offset})"
-        return f"0x{entry if isinstance(entry, int) else entry.value(round_keys):02x}"
+        return f"0x{entry:02x}" if isinstance(entry, int) else spell(entry)
 
 
 def _contents(entries: Sequence[object]) -> str:

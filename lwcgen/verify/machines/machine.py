@@ -9,10 +9,9 @@ from random import Random
 from typing import ClassVar, NamedTuple, Protocol
 
 from lwcgen.job import Part
-from lwcgen.verify.image import Image
-from lwcgen.verify.proof.coverage import Coverage
-from lwcgen.verify.proof.forms import Bits
-from lwcgen.verify.proof.memory import Memory, Pointer
+from lwcgen.verify.image import Image, Section
+from lwcgen.verify.proof.memory import Memory
+from lwcgen.verify.proof.pointers import Pointer
 from lwcgen.verify.proof.values import Byte
 
 READ = 1
@@ -27,6 +26,7 @@ class Fault(IntEnum):
     OUTSIDE_RAM = 2
     OUTSIDE_FLASH = 3
     CRASH = 4
+    INTERRUPTS = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Call:
     """Secrets may steer skips. What a skip guards is not hashed, unless it touches memory."""
     ram_lookups: int = 0
     """Like `lookups`, for RAM."""
+    keeps_masked: bool = False
+    """If interrupts are disabled, to enable them is a fault."""
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,43 @@ class OtherLink(NamedTuple):
     image: Image
 
 
-class Returned(NamedTuple):
-    """What a call on symbolic state leaves, beside memory."""
+class Printed(NamedTuple):
+    succeeded: bool
+    output: str
+    messages: str
 
-    kept: Mapping[str, tuple[Bits, Bits]]
-    """What the calling convention keeps: each as it is now, and as it was."""
-    result: Bits
+
+class Thread(ABC):
+    """A call on symbolic state, between two instructions."""
+
+    memory: Memory
+    pc: int
+    """An address of the image."""
     on_entry: Collection[Byte]
     """All that the registers and the return address held."""
+
+    @abstractmethod
+    def run(self) -> None:
+        """Until it returns. Raises OpenObligationError where it cannot go on, and ForkError just
+        before an instruction that the lengths decide."""
+
+    @property
+    @abstractmethod
+    def registers(self) -> Sequence[Byte]:
+        """All the processor's state but the program counter and the stack pointer."""
+
+    @abstractmethod
+    def resumed(self, memory: Memory, registers: Sequence[Byte]) -> "Thread":
+        """The same call at the same instruction, in another state."""
+
+    @property
+    @abstractmethod
+    def kept(self) -> Mapping[str, tuple[Byte, Byte]]:
+        """What the calling convention keeps: each as it is now, and as it was."""
+
+    @property
+    @abstractmethod
+    def result(self) -> Sequence[Byte]: ...
 
 
 class Machine(ABC):
@@ -101,6 +132,20 @@ class Machine(ABC):
     part: Part
     simulator: ClassVar[str]
     install_hint: ClassVar[str]
+    pointer_bytes: ClassVar[int]
+    jump_unit: ClassVar[int]
+    """The bytes that the program counter counts as one."""
+    low_byte: ClassVar[str]
+    """How its assembly takes the low byte of the symbol `{}`."""
+
+    @property
+    @abstractmethod
+    def buffer_room(self) -> range:
+        """The addresses that a caller's buffer may have."""
+
+    @abstractmethod
+    def table_room(self, reach: str) -> range:
+        """Those that a link may give to data in flash."""
 
     @property
     @abstractmethod
@@ -121,8 +166,23 @@ class Machine(ABC):
         """Raises MissingToolError unless code can be linked and simulated."""
 
     @abstractmethod
-    def link(self, assembly: str, flags: Sequence[str] = ()) -> Image:
-        """One file alone."""
+    def link(
+        self,
+        assembly: str,
+        flags: Sequence[str] = (),
+        symbols: Mapping[str, int] = {},
+        addresses: Mapping[Section, int] = {},
+    ) -> Image:
+        """One file alone. `symbols` are defined for it, and `addresses` has all its sections or
+        none."""
+
+    @abstractmethod
+    def compile(self, source: Mapping[str, str], flags: Sequence[str]) -> Printed:
+        """Runs the part's C compiler on the first of these files."""
+
+    @abstractmethod
+    def is_fixed_by_part(self, macro: str) -> bool:
+        """Whether every compiler gives the macro the same value, for this part."""
 
     @abstractmethod
     def other_links(
@@ -151,12 +211,5 @@ class Machine(ABC):
     def result(self, outcome: Outcome) -> int: ...
 
     @abstractmethod
-    def execute(
-        self,
-        memory: Memory,
-        coverage: Coverage,
-        address: int,
-        arguments: Sequence[Pointer],
-        abi: str,
-    ) -> Returned:
-        """Runs a function on symbolic state. Raises OpenObligationError where it cannot go on."""
+    def enter(self, memory: Memory, address: int, arguments: Sequence[Pointer], abi: str) -> Thread:
+        """Calls a function on symbolic state, and stops before its first instruction."""

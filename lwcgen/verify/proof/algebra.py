@@ -6,9 +6,11 @@ model's, so a miss can lose a proof but never make a false one.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import repeat
 from operator import xor
+from typing import Protocol
 
 from lwcgen.verify.proof.forms import FOREIGN, ONE, ZERO, Atoms, Bits, Form, constant, newest
 from lwcgen.verify.proof.spans import Spans
@@ -19,6 +21,15 @@ _MOST_FOREIGN_ATOMS_IN_A_FORM = 12
 _PARTNERS_TRIED = 4
 
 
+class Sweep(Protocol):
+    """Finds the model's form of a bit by slower means."""
+
+    def __call__(self, form: Form) -> Form: ...
+
+    def learn(self) -> None:
+        """The model has made more forms."""
+
+
 class Algebra:
     def __init__(self) -> None:
         self.atoms = Atoms()
@@ -26,11 +37,18 @@ class Algebra:
         self.is_modelling = True
         self.planes: dict[frozenset[Form], Form] = {}
         """Any two of a, b and a ^ b have the same OR. This holds it, by all three."""
-        self.sweep: Callable[[Form], Form] | None = None
-        """Finds the model's form of a bit by slower means."""
+        self.sweep: Sweep | None = None
         self._partners: dict[Form, list[tuple[Form, Form]]] = defaultdict(list)
         self._foreign_lookups: dict[tuple[tuple[int, ...], Bits], list[Form]] = {}
         self._has_foreign_gates = False
+
+    @contextmanager
+    def modelling(self) -> Iterator[None]:
+        self.is_modelling = True
+        yield
+        self.is_modelling = False
+        if self.sweep:
+            self.sweep.learn()
 
     def xor(self, a: Bits, b: Bits) -> Bits:
         """An idle lane computes rubbish, whose forms would grow without end. Such a bit is
@@ -41,14 +59,16 @@ class Algebra:
             return bits
         return tuple(
             frozenset({self.atoms.fresh(foreign=True)})
-            if len(form) > most and sorted(form)[-most - 1] > FOREIGN
+            if len(form) > most
+            and sorted(form)[-most - 1] > FOREIGN
+            and not form <= self.atoms.public
             else form
             for form in bits
         )
 
     def conjoin(self, a: Form, b: Form, plus: Form = ZERO) -> Form:
         """(a & b) ^ plus. If the product is new to the model, all of that becomes one atom."""
-        if self.sweep and not self.is_modelling:
+        if self.sweep and not self.is_modelling and not self.atoms.public.issuperset(a | b):
             a, b = self.sweep(a), self.sweep(b)
         if a <= ONE:
             return plus ^ b if a else plus

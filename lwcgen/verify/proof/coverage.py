@@ -9,13 +9,8 @@ MAX_INSTRUCTIONS = 3_000_000
 @dataclass
 class Coverage:
     code: dict[int, Any] = field(default_factory=dict)
-    """Every instruction that ran."""
-    alternatives: set[int] = field(default_factory=set)
-    """Where a branch or a skip could have gone, at another length."""
+    """Every instruction that ran, decoded."""
     instructions: int = 0
     limit: int = field(default_factory=lambda: MAX_INSTRUCTIONS)
     has_secret_skips: bool = False
-
-    @property
-    def missed(self) -> list[int]:
-        return sorted(self.alternatives - self.code.keys())
+    has_secret_indexes: bool = False

@@ -32,6 +32,8 @@ class Gate(NamedTuple):
 class Atoms:
     def __init__(self) -> None:
         self.gates: dict[int, Gate] = {}
+        self.public = {0}
+        """Those that depend on nothing but lengths and addresses."""
         self._counts = [0, 0]
 
     def fresh(self, foreign: bool) -> int:
@@ -47,6 +49,8 @@ class Atoms:
         """The form of a function of `inputs`: a new atom, XORed with `rest`."""
         atom = self.fresh(foreign)
         self.gates[atom] = Gate(table, inputs, form := rest | {atom})
+        if inputs[0] <= self.public and self.public.issuperset(rest.union(*inputs)):
+            self.public.add(atom)
         return form
 
 

@@ -1,78 +1,95 @@
 """RAM and flash as a function may use them: its buffers, its stack, static data and tables."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
 
-from lwcgen.job import Part
-from lwcgen.verify.image import Image
-from lwcgen.verify.proof.algebra import Algebra, inverted
-from lwcgen.verify.proof.forms import ONE, Bits, constant, value_of
+from lwcgen.verify.image import Section
+from lwcgen.verify.proof.bdds import TRUE, Bdd
+from lwcgen.verify.proof.coverage import Coverage
+from lwcgen.verify.proof.forms import ONE, ZERO, Bits, Form
+from lwcgen.verify.proof.linking import Linking
 from lwcgen.verify.proof.obligations import OpenObligationError
-from lwcgen.verify.proof.values import Byte, Digit, LiteralByte, Number, bits_of, simplest
+from lwcgen.verify.proof.pointers import Place, Pointer, Pointers, joined, plain_place
+from lwcgen.verify.proof.values import Byte, Indexed, Number, bits_of, simplest
 
-Pointer = Sequence[Byte]
-"""The lowest byte first."""
+Cell = tuple[str, int]
+"""The name of a region, and an index into it."""
+STACK, STATIC = "the stack", "static data"
 _PAGE = 256
 
 
 @dataclass
 class Region:
-    """`cells` lacks the bytes that may hold anything."""
+    """`cells` lacks the bytes that may hold anything, and those that `source` has yet to give."""
 
     cells: dict[int, Byte]
     readable: Collection[int]
     writable: Collection[int]
+    source: Callable[[int], Byte] | None = None
+    reached: int = 0
+    """Just past the furthest byte that was used."""
 
 
 class Memory:
-    def __init__(self, algebra: Algebra, image: Image, part: Part, static: Region) -> None:
-        self.algebra, self.image, self.part, self.static = algebra, image, part, static
-        self._regions: dict[Number, Region] = {}
-        self._stack = Region({}, (), ())
-        self.stack_base = self.place(self._stack, 0)
+    """Any method that takes a pointer may raise ForkError, before it has changed anything."""
+
+    def __init__(self, linking: Linking, coverage: Coverage, static: Region) -> None:
+        """`static` is indexed by the addresses of the image."""
+        self.linking, self.coverage, self.public = linking, coverage, linking.public
+        self.algebra, self.image, self.part = self.public.algebra, linking.image, linking.part
+        self.pointers = Pointers(linking)
+        self.regions = {STATIC: static}
+        self._names: dict[Number, str] = {}
+        self.stack_base = self.public.address(self.part.ram, 1)
+        self.place(STACK, Region({}, (), ()), self.stack_base)
         self.top = 0
         """The stack pointer, as an offset from its value before the call."""
-        self._written_to_stack: dict[int, Byte] = {}
-        self.has_secret_indexes = False
-        self._latest_table = 0
-
-    @property
-    def left_on_stack(self) -> Iterable[Byte]:
-        return self._written_to_stack.values()
+        self.left_on_stack: dict[int, Byte] = {}
+        self.lengths: Bdd = TRUE
+        """Those for which the code comes this way."""
 
     def anything(self) -> Bits:
         return self.algebra.atoms.variables(8, foreign=True)
 
-    def place(self, region: Region, size: int) -> Number:
-        """Puts a buffer at any address in RAM."""
-        end = self.part.ram_start + self.part.ram_bytes
-        bits = self.anything() + (self.anything() if end > _PAGE else ())
-        safe = range(-self.part.ram_start, size + (1 << len(bits)) - end)
-        self._regions[address := Number(self.algebra, bits, safe)] = region
-        return address
+    def place(self, name: str, region: Region, address: Number) -> None:
+        """Pointers to any earlier region of that name no longer reach it."""
+        self._names = {at: old for at, old in self._names.items() if old != name} | {address: name}
+        self.regions[name] = region
 
-    def pointer(self, number: Number, offset: int = 0) -> list[Byte]:
-        digits: list[Byte] = [*number.digits(offset), 0]
-        return digits[:2]
+    def copy(self) -> "Memory":
+        other = copy(self)
+        other.left_on_stack = dict(self.left_on_stack)
+        other.regions = {
+            name: replace(region, cells=dict(region.cells))
+            if region.writable or region.source or name in (STACK, STATIC)
+            else region
+            for name, region in self.regions.items()
+        }
+        return other
 
-    def literal(self, value: int) -> Pointer:
-        """As wide as a pointer."""
-        return value.to_bytes(2, "little")
+    def variable_cells(self) -> Iterator[tuple[Cell, Byte]]:
+        """All that a loop may change, but for the message."""
+        for name, region in self._variable_regions():
+            yield from (((name, index), byte) for index, byte in region.cells.items())
 
-    def offset_of(self, pointer: Pointer) -> tuple[Number, int] | None:
-        low, high = pointer
-        if not isinstance(low, Digit) or low.position or low.number not in self._regions:
+    def set_variable_cells(self, cells: Mapping[Cell, Byte]) -> None:
+        for own, region in self._variable_regions():
+            region.cells = {index: byte for (name, index), byte in cells.items() if name == own}
+
+    def decide(self, condition: Form) -> bool | None:
+        """None if a secret or an address steers it."""
+        if not self.public.knows(condition):
             return None
-        number = low.number
-        if isinstance(high, Digit):
-            is_whole = high == (number, 1, high.offset & 0xFF00 | low.offset)
-            return (number, number.signed(high.offset)) if is_whole else None
-        return (number, number.signed(low.offset)) if (high, len(number.bits)) == (0, 8) else None
+        return self.public.holds(self.public.function(condition), self.lengths)
+
+    def moved(self, pointer: Pointer, amount: int) -> Pointer:
+        return self.pointers.moved(pointer, amount, self.lengths)
 
     def push(self, byte: Byte) -> None:
         if self.top <= -self.part.ram_bytes:
             raise OpenObligationError("memory", "overflows the stack", certain=True)
-        self._stack.cells[self.top] = self._written_to_stack[self.top] = byte
+        self.regions[STACK].cells[self.top] = self.left_on_stack[self.top] = byte
         self.top -= 1
 
     def pop(self) -> Byte:
@@ -81,8 +98,16 @@ class Memory:
             raise OpenObligationError(
                 "calling-convention", "pops more than it pushed", certain=True
             )
-        byte = self._stack.cells.pop(self.top, None)
+        byte = self.regions[STACK].cells.pop(self.top, None)
         return self.anything() if byte is None else byte
+
+    def peek(self, count: int) -> list[Byte]:
+        """What so many pops would give."""
+        cells = self.regions[STACK].cells
+        return [
+            cells[at] if at in cells else self.anything()
+            for at in range(self.top + 1, self.top + 1 + count)
+        ]
 
     def move_top(self, top: int) -> None:
         """An interrupt may overwrite what is left below it."""
@@ -90,90 +115,111 @@ class Memory:
             raise OpenObligationError(
                 "memory", "moves the stack pointer out of its stack", certain=True
             )
-        self.top = top
-        self._stack.cells = {at: byte for at, byte in self._stack.cells.items() if at > top}
+        self.top, stack = top, self.regions[STACK]
+        stack.cells = {at: byte for at, byte in stack.cells.items() if at > top}
 
     def load(self, pointer: Pointer) -> Byte:
-        if (found := self._cell(pointer, writes=False)) is None:
-            return self._look_up(pointer, in_flash=False)
-        region, index = found
+        if (place := self._place(pointer)) is None:
+            return self._look_up(pointer, in_ram=True)
+        region, index = self._cell(place, writes=False)
         if index not in region.cells:
-            region.cells[index] = self.anything()
+            region.cells[index] = region.source(index) if region.source else self.anything()
         return region.cells[index]
 
     def store(self, pointer: Pointer, byte: Byte) -> None:
-        if (found := self._cell(pointer, writes=True)) is None:
-            problem = "writes to an address that the prover cannot follow"
-            raise OpenObligationError("memory", problem, _joined(pointer))
-        region, index = found
+        if (place := self._place(pointer)) is None:
+            raise _not_followed("writes to", pointer)
+        region, index = self._cell(place, writes=True)
         region.cells[index] = byte
-        if region is self._stack:
-            self._written_to_stack[index] = byte
+        if place.base is self.stack_base:
+            self.left_on_stack[index] = byte
 
     def load_flash(self, pointer: Pointer) -> Byte:
-        if (address := fixed_address(pointer)) is None:
-            return self._look_up(pointer, in_flash=True)
-        if address >= len(self.image.flash):
-            raise OpenObligationError("memory", "reaches outside its own flash", certain=True)
-        return LiteralByte(self.image.flash[address])
+        if (place := self._place(pointer)) is None:
+            return self._look_up(pointer, in_ram=False)
+        section = self.linking.data.get(place.base)
+        if not section or section.in_ram or place.offset not in range(section.size):
+            raise OpenObligationError("memory", "reads flash outside its table")
+        return self.linking.flash_byte(section.address + place.offset)
 
-    def _cell(self, pointer: Pointer, writes: bool) -> tuple[Region, int] | None:
-        if found := self.offset_of(pointer):
-            region, index = self._regions[found[0]], found[1]
-        elif (address := fixed_address(pointer)) is not None:
-            region, index = self.static, address
+    def jump_target(self, pointer: Pointer) -> int:
+        """As an address of the image."""
+        place = self.pointers.place(pointer, self.linking.code, self.lengths)
+        if place is None:
+            problem = "jumps to an address that is not that of its own code"
+            raise OpenObligationError("execution", problem, joined(pointer))
+        section = self.linking.code[place.base]
+        if not section.holds(target := section.address + place.offset * self.linking.jump_unit):
+            raise OpenObligationError("link", "jumps out of a section")
+        return target
+
+    def return_pointer(self, address: int, size: int) -> Pointer:
+        section = self.linking.section_at(address)
+        base = self.linking.address(section, is_for_jumping=True)
+        return Place(base, (address - section.address) // self.linking.jump_unit).pointer(size)
+
+    def _variable_regions(self) -> Iterator[tuple[str, Region]]:
+        for name, region in self.regions.items():
+            if not region.source and (region.writable or name in (STACK, STATIC)):
+                yield name, region
+
+    def _place(self, pointer: Pointer) -> Place | None:
+        if (place := plain_place(pointer)) and place.base in self._names:
+            return place
+        return self.pointers.place(pointer, self._names.keys() | self.linking.data, self.lengths)
+
+    def _cell(self, place: Place, writes: bool) -> tuple[Region, int]:
+        base, index = place
+        if section := self.linking.data.get(base):
+            if not section.in_ram or index not in range(section.size):
+                raise OpenObligationError("memory", "reaches RAM outside its own static data")
+            region, index = self.regions[STATIC], section.address + index
         else:
-            return None
-        if region is self._stack and index <= self.top:
+            region = self.regions[self._names[base]]
+        if base is self.stack_base and index <= self.top:
             problem = "keeps data below the stack pointer, where an interrupt would overwrite it"
             raise OpenObligationError("interrupt", problem, certain=True)
-        is_own_stack = region is self._stack and index <= 0
+        is_own_stack = base is self.stack_base and index <= 0
         if not is_own_stack and index not in (region.writable if writes else region.readable):
             verb = "writes" if writes else "reads"
             raise OpenObligationError("memory", f"{verb} RAM that it must not", certain=True)
+        if index >= region.reached:
+            region.reached = index + 1
         return region, index
 
-    def _look_up(self, pointer: Pointer, in_flash: bool) -> Byte:
-        self.has_secret_indexes = True
-        address = _joined(pointer)
-        for base, index in self._tables(address, in_flash):
-            self._latest_table = base
-            return simplest(self.algebra.look_up(self._entries(base, index, in_flash), index, 8))
-        raise OpenObligationError(
-            "memory", "reads an address that the prover cannot follow", address
-        )
+    def _look_up(self, pointer: Pointer, in_ram: bool) -> Byte:
+        """The index was added to an address, or has taken the place of some of its low bits."""
+        place = plain_place(pointer)
+        if place and isinstance(place.base, Indexed):
+            index, place = place.base.index, Place(place.base.base, place.offset)
+        else:
+            low = bits_of(pointer[0])
+            index = tuple(ZERO if self.public.knows(form) else form for form in low)
+            start = simplest(tuple(map(frozenset.__xor__, low, index)))
+            place = self._place([start, *pointer[1:]]) if any(index) else None
+        section = self.linking.data.get(place.base) if place else None
+        if not place or not section or section.in_ram != in_ram:
+            raise _not_followed("reads", pointer)
+        self.coverage.has_secret_indexes = True
+        return simplest(self.algebra.look_up(self._entries(section, place.offset, index), index, 8))
 
-    def _tables(self, address: Bits, in_flash: bool) -> Iterable[tuple[int, Bits]]:
-        """The address as a page and an index, or as a label to which the code added a byte."""
-        if (page := value_of(address[8:])) is not None:
-            yield page * _PAGE, address[:8]
-        labels = self.image.flash_labels if in_flash else self.image.ram_labels
-        for base in (self._latest_table, *labels):
-            offset = self.algebra.add(address, inverted(constant(base, len(address))), ONE)
-            if not any(offset[8:]):
-                yield base, offset[:8]
-
-    def _entries(self, base: int, index: Bits, in_flash: bool) -> bytes:
-        flash, cells = self.image.flash[base : base + _PAGE], self.static.cells
-        if in_flash and len(flash) == _PAGE:
-            return flash
+    def _entries(self, section: Section, offset: int, index: Bits) -> bytes:
+        start, cells = section.address + offset, self.regions[STATIC].cells
+        if not section.in_ram and (page := self.linking.fixed_page(section, offset)):
+            return page
         never = sum(1 << bit for bit, form in enumerate(index) if not form)
         always = sum(1 << bit for bit, form in enumerate(index) if form == ONE)
-        held = dict(enumerate(flash)).get if in_flash else lambda x: cells.get(base + x)
-        reached = (held(x & ~never | always) for x in range(_PAGE))
-        if len(entries := bytes(e for e in reached if isinstance(e, int))) < _PAGE:
+        reached = (start + (x & ~never | always) for x in range(_PAGE))
+        held = map(
+            cells.get if section.in_ram else self.linking.flash_byte, filter(section.holds, reached)
+        )
+        if len(entries := bytes(e for e in held if isinstance(e, int))) < _PAGE:
             raise OpenObligationError("memory", "may index past the end of a constant table", index)
         return entries
 
 
-def fixed_address(pointer: Pointer) -> int | None:
-    address = 0
-    for byte in reversed(pointer):
-        if not isinstance(byte, int):
-            return None
-        address = address << 8 | byte
-    return address
-
-
-def _joined(pointer: Pointer) -> Bits:
-    return sum(map(bits_of, pointer), ())
+def _not_followed(verb: str, pointer: Pointer) -> OpenObligationError:
+    if all(isinstance(byte, int) for byte in pointer):
+        return OpenObligationError("link", f"{verb} a fixed address, whatever the link puts there")
+    problem = f"{verb} an address that the prover cannot follow"
+    return OpenObligationError("memory", problem, joined(pointer))

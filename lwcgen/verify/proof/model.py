@@ -1,7 +1,7 @@
 """Runs a model's traces on forms."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial, reduce
 from itertools import chain
 from operator import xor
@@ -49,15 +49,36 @@ class SymbolicCipher:
             widths = (schedule.bits[arg] for arg in op.args)
             self._round_keys.append(list(map(constant, values, widths)))
 
+    @property
+    def round_key_bits(self) -> Bits:
+        return tuple(bit for words in self._round_keys for word in words for bit in word)
+
     def encrypt(self, block: Bits) -> Bits:
-        words = self._run(self._traces.encrypt, _words(self._block, block))
-        result = [ZERO] * len(block)
+        trace = self._traces.encrypt
+        return self._joined(map(self._run(trace, _words(self._block, block)), trace.outputs))
+
+    def states(self, block: Bits) -> list[dict[int, Bits]]:
+        """Wherever the rounds hold no more than a block: its words, by their values in the
+        trace."""
+        trace = self._traces.encrypt
+        value_of = self._run(trace, _words(self._block, block))
+        return [{value: value_of(value) for value in cut} for cut in narrow_cuts(trace)]
+
+    def finish(self, state: Mapping[int, Bits]) -> Bits:
+        """Encrypts from one of `states` on."""
+        trace = self._traces.encrypt
+        later = (op for op in trace.ops if op.results and state.keys().isdisjoint(op.results))
+        rest = replace(trace, inputs=tuple(state), ops=tuple(later)).pruned()
+        return self._joined(map(self._run(rest, list(state.values())), trace.outputs))
+
+    def _joined(self, words: Iterable[Bits]) -> Bits:
+        result = [ZERO] * 8 * self._block.size
         for word, offsets in zip(words, self._block.offsets(), strict=True):
             for n, offset in enumerate(offsets):
                 result[8 * offset : 8 * offset + 8] = word[8 * n : 8 * n + 8]
         return tuple(result)
 
-    def _run(self, trace: Trace, inputs: Sequence[Bits]) -> list[Bits]:
+    def _run(self, trace: Trace, inputs: Sequence[Bits]) -> Callable[[int], Bits]:
         values = dict(zip(trace.inputs, inputs, strict=True))
         waiting: dict[int, tuple[_Pending, Bits]] = {}
 
@@ -80,7 +101,7 @@ class SymbolicCipher:
             else:
                 results = self._compute(op, list(map(settled, op.args)), bits)
                 values.update(zip(op.results, results, strict=True))
-        return list(map(settled, trace.outputs))
+        return settled
 
     def _nonlinear(self, kind: Kind, a: Bits, b: Bits, plus: Bits) -> Bits:
         if kind is Kind.ADD:
@@ -145,6 +166,19 @@ class SymbolicCipher:
             if not backward:
                 state.insert(0, state.pop())
         return tuple(state)
+
+
+def narrow_cuts(trace: Trace) -> Iterator[list[int]]:
+    """The live values that depend on the input, wherever they have just as many bits as it."""
+    last_use = {value: n for n, op in enumerate(trace.ops) for value in op.args}
+    last_use |= dict.fromkeys(trace.outputs, len(trace.ops))
+    live, width = set(trace.inputs), sum(trace.bits[value] for value in trace.inputs)
+    yield list(trace.inputs)
+    for n, op in enumerate(trace.ops):
+        if live.intersection(op.args):
+            live = {value for value in live.union(op.results) if last_use.get(value, 0) > n}
+            if op.results and sum(trace.bits[value] for value in live) == width:
+                yield sorted(live)
 
 
 def _xor(a: Bits, b: Bits) -> Bits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lwcgen.verify.image import Section
 from lwcgen.verify.proof.forms import Form
 
 
@@ -20,3 +21,7 @@ class OpenObligationError(Exception):
         super().__init__(problem)
         self.check, self.problem, self.suspects, self.certain = check, problem, suspects, certain
         self.address: int | None = None
+        self.lengths: list[int] = []
+        """Of messages that may show it, in bytes."""
+        self.link: dict[Section, int] = {}
+        """Addresses that may show it."""

@@ -1,18 +1,14 @@
 """The reference's primitives on symbolic bytes."""
 
-from itertools import chain
 from operator import xor
 
 from lwcgen.job import Job
 from lwcgen.verify.proof.algebra import Algebra
 from lwcgen.verify.proof.forms import Bits
 from lwcgen.verify.proof.model import SymbolicCipher
+from lwcgen.verify.proof.pointers import joined
 from lwcgen.verify.proof.values import Digit, bits_of, bytes_of, simplest
 from lwcgen.verify.reference import Bytes, Primitives
-
-
-def joined(octets: Bytes) -> Bits:
-    return tuple(chain(*map(bits_of, octets)))
 
 
 class OnForms(Primitives):
@@ -21,9 +17,13 @@ class OnForms(Primitives):
 
     def __init__(self, job: Job, algebra: Algebra, baked_key: bytes | None) -> None:
         super().__init__(job)
-        self.cipher = SymbolicCipher(algebra, job.cipher, baked_key)
+        self.algebra, self.cipher = algebra, SymbolicCipher(algebra, job.cipher, baked_key)
         self._images: dict[Bits, Bytes] = {}
         self._preimages: dict[Bits, Bytes] = {}
+
+    @property
+    def encrypted_blocks(self) -> list[Bits]:
+        return list(self._images)
 
     def encrypt(self, block: Bytes) -> Bytes:
         if (bits := joined(block)) not in self._images:

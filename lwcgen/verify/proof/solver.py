@@ -3,23 +3,22 @@
 Its budgets count steps and not seconds, so that a verdict repeats.
 """
 
-import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, reduce
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 from itertools import combinations
 from operator import xor
 from random import Random
 
 from lwcgen.verify.proof.algebra import Algebra
-from lwcgen.verify.proof.forms import FOREIGN, ONE, ZERO, Atoms, Echelon, Form
-from lwcgen.verify.proof.truth_tables import evaluate, everywhere
+from lwcgen.verify.proof.forms import FOREIGN, ONE, ZERO, Atoms, Form
+from lwcgen.verify.proof.questions import Question, newest_gates
+from lwcgen.verify.proof.truth_tables import evaluate
 
 PATTERNS = 256
 _ALL = (1 << PATTERNS) - 1
 _MODEL_GATES_TRIED = (0, 8, 40, 200)
-_MOST_GATES = 1500
-_EFFORT_FOR_A_QUESTION = 3_000_000
+_PARTINGS_REPORTED = 3
 _EFFORT_FOR_A_PROOF = 40_000_000
 _EFFORT_FOR_A_GATE = 150
 
@@ -61,8 +60,10 @@ class Simulation:
 class SatSweeper:
     """Gives a bit of the code the form that the model has for it, if z3 shows them equal."""
 
-    def __init__(self, algebra: Algebra) -> None:
-        self._algebra = algebra
+    def __init__(self, algebra: Algebra, on_parting: Callable[[Form], None]) -> None:
+        """`on_parting` gets the first differences from the model that no simulation shows, and
+        that z3 does not rule out."""
+        self._algebra, self._on_parting, self._partings = algebra, on_parting, 0
         self._simulate = Simulation(algebra.atoms)
         self._known: dict[int, list[Form]] = defaultdict(list)
         self._rules: dict[int, Form] = {}
@@ -93,7 +94,12 @@ class SatSweeper:
             alike = [*self._known.get(self._signature(bare), ())]
             alike += [ZERO] if not self._signature(bare) else []
             flipped = (each ^ ONE if self._simulate(each ^ bare) else each for each in alike)
-            self._swept[bare] = next((each for each in flipped if self.equal(each, bare)), bare)
+            candidates = list(flipped)
+            self._swept[bare] = next((each for each in candidates if self.equal(each, bare)), bare)
+            is_parting = self._swept[bare] is bare and self._signature(bare) and candidates
+            if is_parting and self._partings < _PARTINGS_REPORTED:
+                self._partings += 1
+                self._on_parting(candidates[0] ^ bare)
         return self._swept.get(bare, bare) ^ constant
 
     def equal(self, a: Form, b: Form) -> bool:
@@ -110,7 +116,8 @@ class SatSweeper:
 
     def _is_never_set(self, form: Form, model_gates: int) -> bool:
         """Rounds repeat, and so does the text of their questions."""
-        question = _Question(self._algebra.atoms, form, model_gates)
+        atoms = self._algebra.atoms
+        question = Question(atoms, newest_gates(atoms, form, model_gates), [form])
         self._effort -= _EFFORT_FOR_A_GATE * question.size
         if question.text not in self._answers:
             is_possible, _, effort = question.ask()
@@ -129,90 +136,7 @@ class SatSweeper:
 
 def is_never_set(atoms: Atoms, form: Form) -> bool:
     """Whether z3 shows that from the code's own gates, whatever the model's bits are."""
-    return not form or _Question(atoms, form, 0).ask()[0] is False
-
-
-def inputs_that_set(atoms: Atoms, form: Form) -> dict[int, bool] | None:
-    """Values for the variables, if z3 finds any."""
-    question = _Question(atoms, form, _MOST_GATES, keeps_variables=True)
-    is_possible, values, _ = question.ask()
-    return values if is_possible else None
-
-
-class _Question:
-    """Can `form` be 1? Older gates of the model than the newest few count as free variables."""
-
-    def __init__(
-        self, atoms: Atoms, form: Form, model_gates: int, keeps_variables: bool = False
-    ) -> None:
-        self._gates = {atom: atoms.gates[atom] for atom in _cone(atoms, form, model_gates)}
-        self.size = len(self._gates)
-        self._names = {atom: f"g{n}" for n, atom in enumerate(self._gates)}
-        self._keeps_variables = keeps_variables
-        self._free = Echelon()
-        self._variables: dict[str, int] = {}
-        facts = [self._term(form)]
-        for table, inputs, whole in self._gates.values():
-            function = _function(table, len(inputs)).format(*map(self._term, inputs))
-            facts.append(f"(= {self._term(whole)} {function})")
-        names = (*self._names.values(), *self._variables)
-        lines = [*(f"(declare-const {n} Bool)" for n in names), *(f"(assert {f})" for f in facts)]
-        self.text = "\n".join(lines)
-
-    def ask(self) -> tuple[bool | None, dict[int, bool], int]:
-        """The answer if there is one, values that set the form, and the effort that it took."""
-        import z3  # It is slow to load, and most proofs never ask.
-
-        solver = z3.SolverFor("QF_FD", ctx=z3.Context())
-        solver.set(rlimit=_EFFORT_FOR_A_QUESTION)
-        solver.from_string(self.text)
-        answer = solver.check()
-        model = solver.model() if answer == z3.sat else ()
-        values = {
-            self._variables[name.name()]: z3.is_true(model[name])
-            for name in model
-            if name.name() in self._variables
-        }
-        effort = solver.statistics().get_key_value("rlimit count")
-        return None if answer == z3.unknown else answer == z3.sat, values, effort
-
-    def _term(self, form: Form) -> str:
-        terms = [self._names[atom] for atom in sorted(form & self._names.keys())]
-        rest = form.difference(self._names, ONE)
-        if self._keeps_variables:
-            self._variables |= {f"v{atom}": atom for atom in sorted(rest)}
-            terms += [f"v{atom}" for atom in sorted(rest)]
-        else:
-            # Each independent sum of the rest is as good as a variable, and far shorter.
-            left, used = self._free.reduce(rest)
-            if left:
-                self._free.add(left, used ^ (own := 1 << len(self._variables)))
-                self._variables[f"v{len(self._variables)}"], used = 0, own
-            terms += [f"v{n}" for n in range(used.bit_length()) if used >> n & 1]
-        return reduce("(xor {} {})".format, terms, "true" if 0 in form else "false")
-
-
-def _cone(atoms: Atoms, form: Form, model_gates: int) -> Iterator[int]:
-    """The gates behind a form, the newest first."""
-    seen, waiting = set(form), sorted(-atom for atom in form)
-    for _ in range(_MOST_GATES):
-        while waiting and -waiting[0] not in atoms.gates:
-            heapq.heappop(waiting)
-        if not waiting or (model_gates := model_gates - (-waiting[0] < FOREIGN)) < 0:
-            return
-        yield (atom := -heapq.heappop(waiting))
-        _, inputs, whole = atoms.gates[atom]
-        for older in whole.union(*inputs) - seen:
-            seen.add(older)
-            heapq.heappush(waiting, -older)
-
-
-@cache
-def _function(table: int, count: int) -> str:
-    if table in (0, everywhere(count)):
-        return "true" if table else "false"
-    if_one, if_zero = (_function(half, count - 1) for half in divmod(table, 1 << (1 << count - 1)))
-    return if_one if if_one == if_zero else f"(ite {{{count - 1}}} {if_one} {if_zero})"
+    return not form or Question(atoms, newest_gates(atoms, form, 0), [form]).ask()[0] is False
 
 
 def _sums(forms: Iterable[Form]) -> list[Form]:

@@ -1,39 +1,64 @@
 """What a register or a byte of RAM can hold: an integer, eight forms, or a digit of a number."""
 
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from lwcgen.verify.proof.algebra import Algebra
-from lwcgen.verify.proof.forms import Bits, constant, value_of
+from lwcgen.verify.proof.algebra import Algebra, inverted
+from lwcgen.verify.proof.forms import ONE, ZERO, Bits, constant, value_of
 
 _CONSTANTS = [constant(value, 8) for value in range(256)]
 
 
-@dataclass(eq=False)
 class Number:
-    """An address or a counter: any value, to which code adds constants.
+    """An address, a length or a counter: any value, to which code adds constants.
 
     Sums are kept as offsets, so they agree however they were reached, and one run covers every
     address that a buffer may have.
     """
 
-    algebra: Algebra
-    bits: Bits
-    safe_offsets: range = range(0)
-    """Those that are known not to wrap round."""
-    _sums: dict[int, Bits] = field(default_factory=dict)
+    def __init__(self, algebra: Algebra, bits: Bits) -> None:
+        self.algebra, self.bits, self.size = algebra, bits, len(bits) // 8
+        self._sums: dict[int, Bits] = {}
 
     def plus(self, offset: int) -> Bits:
         if offset not in self._sums:
             self._sums[offset] = self.algebra.add(self.bits, constant(offset, len(self.bits)))
         return self._sums[offset]
 
+    @cached_property
+    def negated(self) -> "Number":
+        zeros = (ZERO,) * len(self.bits)
+        opposite = Number(self.algebra, self.algebra.add(inverted(self.bits), zeros, ONE))
+        opposite.negated = self
+        return opposite
+
     def signed(self, offset: int) -> int:
-        half = 1 << len(self.bits) - 1
+        half = 1 << 8 * self.size - 1
         return (offset + half) % (2 * half) - half
 
+    def digit(self, position: int, offset: int) -> "Digit":
+        return Digit(self, position, offset % (256 << 8 * position))
+
     def digits(self, offset: int = 0) -> list["Digit"]:
-        return [Digit(self, n, offset % (256 << 8 * n)) for n in range(len(self.bits) // 8)]
+        return [Digit(self, n, offset % (256 << 8 * n)) for n in range(self.size)]
+
+
+class Indexed(Number):
+    """An address to which code has added a byte that is not constant."""
+
+    def __init__(self, base: Number, index: Bits) -> None:
+        self.algebra, self.size, self.base, self.index = base.algebra, base.size, base, index
+        self._sums = {}
+
+    def plus(self, offset: int) -> Bits:
+        if offset not in self._sums:
+            index = self.index + (ZERO,) * (8 * self.size - 8)
+            self._sums[offset] = self.algebra.add(self.base.plus(offset), index)
+        return self._sums[offset]
+
+    @cached_property
+    def bits(self) -> Bits:  # type: ignore[override]
+        return self.plus(0)
 
 
 class Digit(NamedTuple):
@@ -42,10 +67,6 @@ class Digit(NamedTuple):
     number: Number
     position: int
     offset: int
-
-
-class LiteralByte(int):
-    """An immediate or a byte of flash, perhaps shifted since. It is no count."""
 
 
 Byte = int | Bits | Digit

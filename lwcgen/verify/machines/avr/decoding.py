@@ -28,13 +28,13 @@ _ENCODINGS = """
     bld    1111100aaaaa0bbb    bst    1111101aaaaa0bbb    sbrc   1111110aaaaa0bbb
     sbrs   1111111aaaaa0bbb    wdr    1001010110101000
 """
-_UPPER = frozenset({"cpi", "sbci", "subi", "ori", "andi", "ldi"})
+WITH_IMMEDIATE = frozenset({"cpi", "sbci", "subi", "ori", "andi", "ldi"})
 _BOTH_UPPER = frozenset({"muls", "mulsu", "fmul", "fmuls", "fmulsu"})
 _RELATIVE_BITS = {"rjmp": 12, "rcall": 12, "brbs": 7, "brbc": 7}
 _TWO_WORDS = frozenset({"lds", "sts", "jmp", "call"})
 
 MULTIPLIES = _BOTH_UPPER | {"mul"}
-ON_REGISTERS_IN_ONE_CYCLE = _UPPER | {
+ON_REGISTERS_IN_ONE_CYCLE = WITH_IMMEDIATE | {
     *("nop", "mov", "movw", "add", "adc", "sub", "sbc", "cp", "cpc", "and", "or", "eor"),
     *("com", "neg", "swap", "inc", "dec", "asr", "lsr", "ror", "bst", "bld"),
 }
@@ -57,7 +57,7 @@ def decode(flash: bytes, address: int) -> Instruction | None:
         return None
     name, _, _, fields = found
     a, b = (sum((word >> bit & 1) << n for n, bit in enumerate(field)) for field in fields)
-    a += 16 * (name in _UPPER | _BOTH_UPPER)
+    a += 16 * (name in WITH_IMMEDIATE | _BOTH_UPPER)
     b += 16 * (name in _BOTH_UPPER)
     if name == "movw":
         a, b = 2 * a, 2 * b

@@ -11,12 +11,13 @@
 
 #include "sim_avr.h"
 
-enum { FAULT_NONE, FAULT_CYCLE_LIMIT, FAULT_OUTSIDE_RAM, FAULT_OUTSIDE_FLASH, FAULT_CRASH };
+enum { FAULT_NONE, FAULT_CYCLE_LIMIT, FAULT_OUTSIDE_RAM, FAULT_OUTSIDE_FLASH, FAULT_CRASH,
+       FAULT_INTERRUPTS };
 enum { READ = 1, WRITTEN = 2, FLASH = 4 };
 enum { X = 26, Y = 28, Z = 30, DATA_SPACE = 65536, OPCODES = 65536 };
 
 struct request {
-    uint64_t entry, cycle_limit, stack_pointer, status, lookups, skips, ram_lookups;
+    uint64_t entry, cycle_limit, stack_pointer, status, lookups, skips, ram_lookups, keeps_masked;
     uint8_t registers[32];
 };
 
@@ -133,6 +134,8 @@ static int step(avr_t *avr, uint32_t image_bytes, uint32_t ram_start,
     int may_be_half_written = is_guarded_write(word_at(avr->flash, avr->pc));
     if (avr_run(avr) != cpu_Running || logged_error)
         return FAULT_CRASH;
+    if (request->keeps_masked && avr->sreg[S_I] && !(request->status >> S_I & 1))
+        return FAULT_INTERRUPTS;
     mend_long_skip(avr, reply->pc);
     may_be_half_written &= avr->pc < image_bytes && is_guarded_write(word_at(avr->flash, avr->pc));
     if (!may_be_half_written && word_at(avr->data, R_SPL) < reply->lowest_stack_pointer)

@@ -1,29 +1,37 @@
 """The AVR as verification sees it. It states avr-gcc's calling convention for itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from random import Random
 
 from lwcgen.targets.avr.parts import PARTS, AvrPart
-from lwcgen.verify.image import Image
+from lwcgen.verify.image import Image, Section
 from lwcgen.verify.machines.avr import toolchain
 from lwcgen.verify.machines.avr.arithmetic import INTERRUPTS
 from lwcgen.verify.machines.avr.interpreter import Interpreter
-from lwcgen.verify.machines.avr.processor import Processor
+from lwcgen.verify.machines.avr.processor import RAMPZ, RESULT, Processor
 from lwcgen.verify.machines.avr.simulator import loaded_in_simavr, stand_in_for
-from lwcgen.verify.machines.machine import Call, Loaded, Machine, OtherLink, Outcome, Returned
-from lwcgen.verify.proof.coverage import Coverage
-from lwcgen.verify.proof.memory import Memory, Pointer
-from lwcgen.verify.proof.values import Byte, bits_of
+from lwcgen.verify.machines.machine import (
+    Call,
+    Loaded,
+    Machine,
+    OtherLink,
+    Outcome,
+    Printed,
+    Thread,
+)
+from lwcgen.verify.proof.memory import Memory
+from lwcgen.verify.proof.pointers import Pointer
+from lwcgen.verify.proof.values import Byte
 
 _ARGUMENTS = range(24, 7, -2)
-_RESULT = slice(24, 26)
 _ZERO = 1
 _KEPT = {"c": (_ZERO, *range(2, 18), 28, 29), "bare": ()}
 _BANK = 1 << 16
 _HAS_ELPM = "__AVR_HAVE_ELPM__"
 _REACH_OF_RJMP = 4096
+_SET_BY_OPTIONS = ("__AVR_HAVE_8BIT_SP__", "__AVR_HAVE_16BIT_SP__", "__AVR_ERRATA_SKIP__")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,18 @@ class AvrMachine(Machine):
     part: AvrPart
     simulator = "simavr"
     install_hint = toolchain.INSTALL_HINT
+    pointer_bytes = jump_unit = 2
+    low_byte = "lo8({})"
+
+    @property
+    def buffer_room(self) -> range:
+        """It takes in external RAM and mapped flash, but on parts whose pointers have one byte."""
+        return range(self.part.ram_start, _BANK - 1) if self.part.has_sph else self.part.ram
+
+    def table_room(self, reach: str) -> range:
+        return range(
+            min(self.part.flash_bytes, _BANK) if reach == "near" else self.part.flash_bytes
+        )
 
     @property
     def stand_in(self) -> str | None:
@@ -49,8 +69,21 @@ class AvrMachine(Machine):
     def require_tools(self) -> None:
         toolchain.require_tools(self.part)
 
-    def link(self, assembly: str, flags: Sequence[str] = ()) -> Image:
-        return toolchain.link_alone(assembly, self.part, flags)
+    def link(
+        self,
+        assembly: str,
+        flags: Sequence[str] = (),
+        symbols: Mapping[str, int] = {},
+        addresses: Mapping[Section, int] = {},
+    ) -> Image:
+        return toolchain.link_alone(assembly, self.part, flags, 0, symbols, addresses)
+
+    def compile(self, source: Mapping[str, str], flags: Sequence[str]) -> Printed:
+        return toolchain.compiled(source, self.part, flags)
+
+    def is_fixed_by_part(self, macro: str) -> bool:
+        is_of_a_part = macro.startswith("__AVR") or macro in ("__ASSEMBLER__", "__ELF__")
+        return is_of_a_part and macro not in _SET_BY_OPTIONS
 
     def other_links(self, assembly: str, flags: Sequence[str], reach: str) -> Iterator[OtherLink]:
         """Across a boundary of 64 KiB, and for a part without ELPM if the file allows for one."""
@@ -96,29 +129,18 @@ class AvrMachine(Machine):
         return changed
 
     def result(self, outcome: Outcome) -> int:
-        return int.from_bytes(outcome.registers[_RESULT], "little")
+        return int.from_bytes(outcome.registers[RESULT], "little")
 
-    def execute(
-        self,
-        memory: Memory,
-        coverage: Coverage,
-        address: int,
-        arguments: Sequence[Pointer],
-        abi: str,
-    ) -> Returned:
+    def enter(self, memory: Memory, address: int, arguments: Sequence[Pointer], abi: str) -> Thread:
         registers: list[Byte] = [memory.anything() for _ in range(32)]
         registers[_ZERO] = 0
         for argument, low in zip(arguments, _ARGUMENTS, strict=False):
             registers[low : low + 2] = argument
-        processor = Processor(memory, coverage, registers, status := memory.anything())
-        rampz = processor.rampz
-        processor.call(address)
-        kept = {f"r{r}": (bits_of(processor.r[r]), bits_of(registers[r])) for r in _KEPT[abi]}
-        kept["the interrupt flag"] = (processor.flag(INTERRUPTS),), (status[INTERRUPTS],)
-        if self._keeps_rampz(abi):
-            kept["RAMPZ"] = bits_of(processor.rampz), bits_of(rampz)
-        result = sum(map(bits_of, processor.r[_RESULT]), ())
-        return Returned(kept, result, {*registers, status, rampz, *processor.return_address})
+        kept = {f"r{r}": r for r in _KEPT[abi]} | (
+            {"RAMPZ": RAMPZ} if self._keeps_rampz(abi) else {}
+        )
+        rampz = 0 if self.part.has_rampd else memory.anything()
+        return Processor.called(memory, address, [*registers, memory.anything(), rampz], kept)
 
     def _keeps_rampz(self, abi: str) -> bool:
         return abi == "c" or self.part.has_rampd

@@ -17,7 +17,7 @@ from lwcgen.verify.machines.avr.arithmetic import (
 )
 from lwcgen.verify.proof.algebra import Algebra, inverted
 from lwcgen.verify.proof.forms import ONE, ZERO, Form
-from lwcgen.verify.proof.values import Byte, LiteralByte, bits_of, bytes_of, simplest
+from lwcgen.verify.proof.values import Byte, bits_of, bytes_of, simplest
 
 
 class Registers:
@@ -44,8 +44,8 @@ class Registers:
     def do_movw(self, d: int, r: int) -> None:
         self.r[d : d + 2] = self.r[r : r + 2]
 
-    def do_ldi(self, d: int, k: int) -> None:
-        self.r[d] = LiteralByte(k)
+    def do_ldi(self, d: int, k: Byte) -> None:
+        self.r[d] = k
 
     def do_add(self, d: int, r: int) -> None:
         self.r[d] = self._sum(Sum(self.algebra, self.r[d], self.r[r], False))
@@ -56,19 +56,19 @@ class Registers:
     def do_sub(self, d: int, r: int) -> None:
         self.r[d] = self._subtract(self.r[d], self.r[r])
 
-    def do_subi(self, d: int, k: int) -> None:
+    def do_subi(self, d: int, k: Byte) -> None:
         self.r[d] = self._subtract(self.r[d], k)
 
     def do_sbc(self, d: int, r: int) -> None:
         self.r[d] = self._subtract_further(self.r[d], self.r[r])
 
-    def do_sbci(self, d: int, k: int) -> None:
+    def do_sbci(self, d: int, k: Byte) -> None:
         self.r[d] = self._subtract_further(self.r[d], k)
 
     def do_cp(self, d: int, r: int) -> None:
         self._subtract(self.r[d], self.r[r])
 
-    def do_cpi(self, d: int, k: int) -> None:
+    def do_cpi(self, d: int, k: Byte) -> None:
         self._subtract(self.r[d], k)
 
     def do_cpc(self, d: int, r: int) -> None:
@@ -85,7 +85,8 @@ class Registers:
         self.do_inc(d, 0, subtracts=True)
 
     def do_adiw(self, d: int, k: int, subtracts: bool = False) -> None:
-        low, high = self.pair_sum(d, k, subtracts)
+        low = Sum(self.algebra, self.r[d], k, subtracts)
+        high = Sum(self.algebra, self.r[d + 1], 0, subtracts, low, low)
         self.r[d : d + 2], self.flags[C : S + 1] = (low.result, high.result), (high,) * 5
 
     def do_sbiw(self, d: int, k: int) -> None:
@@ -101,13 +102,13 @@ class Registers:
     def do_and(self, d: int, r: int) -> None:
         self._logic(d, self._conjoin(self.r[d], self.r[r], either=False))
 
-    def do_andi(self, d: int, k: int) -> None:
+    def do_andi(self, d: int, k: Byte) -> None:
         self._logic(d, self._conjoin(self.r[d], k, either=False))
 
     def do_or(self, d: int, r: int) -> None:
         self._logic(d, self._conjoin(self.r[d], self.r[r], either=True))
 
-    def do_ori(self, d: int, k: int) -> None:
+    def do_ori(self, d: int, k: Byte) -> None:
         self._logic(d, self._conjoin(self.r[d], k, either=True))
 
     def do_com(self, d: int, _: int) -> None:
@@ -163,10 +164,6 @@ class Registers:
 
     def do_fmulsu(self, d: int, r: int) -> None:
         self.do_mul(d, r, signed=1, doubles=True)
-
-    def pair_sum(self, d: int, k: int, subtracts: bool) -> tuple[Sum, Sum]:
-        low = Sum(self.algebra, self.r[d], k, subtracts)
-        return low, Sum(self.algebra, self.r[d + 1], 0, subtracts, low, low)
 
     def undo_if(self, condition: Form, registers: Sequence[Byte], flags: Sequence[Flags]) -> None:
         """Wherever the condition holds, puts back the state that an instruction found."""

@@ -15,7 +15,7 @@ from lwcgen.verify.image import Image
 from lwcgen.verify.machines.avr.toolchain import simavr_driver
 from lwcgen.verify.machines.machine import Call, Fault, Loaded, Outcome
 
-_REQUEST = struct.Struct("=7Q32s")
+_REQUEST = struct.Struct("=8Q32s")
 _IN_SIMAVR = """
     at90usb162 atmega8 atmega16 atmega32 atmega32u4 atmega48 atmega48p atmega48pa atmega88 atmega88p
     atmega88pa atmega128 atmega128rfa1 atmega128rfr2 atmega164p atmega164pa atmega168 atmega168p
@@ -73,7 +73,8 @@ class Simulator:
             raise ValueError(f"{self.part.name} has {self.part.ram_bytes} bytes of RAM")
         entry = self.image.symbols[call.function]
         numbers = entry, call.cycle_limit, call.stack_pointer, call.status
-        header = _REQUEST.pack(*numbers, call.lookups, call.skips, call.ram_lookups, call.registers)
+        allowances = call.lookups, call.skips, call.ram_lookups, call.keeps_masked
+        header = _REQUEST.pack(*numbers, *allowances, call.registers)
         with suppress(BrokenPipeError):  # The short reply below reports it.
             self.requests.write(header + call.ram)
             self.requests.flush()

@@ -6,8 +6,9 @@ import resource
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lwcgen.errors import MissingToolError, VerificationError
@@ -16,7 +17,10 @@ from lwcgen.support.cleanup import child_process, scratch_folder
 from lwcgen.support.files import decoded
 from lwcgen.targets.avr.parts import AvrPart
 from lwcgen.verify.claims import ALLOW_TEST_KEY
-from lwcgen.verify.image import Image
+from lwcgen.verify.image import Image, Section
+from lwcgen.verify.machines.avr.relocations import by_place
+from lwcgen.verify.machines.elf import Elf
+from lwcgen.verify.machines.machine import Printed
 
 INSTALL_HINT = "On Debian or Ubuntu: apt install gcc gcc-avr avr-libc libsimavr-dev libelf-dev"
 
@@ -25,68 +29,93 @@ _SIMAVR_PREFIXES = ("/usr", "/usr/local", "/opt/homebrew")
 _TIMEOUT_SECONDS = 60
 _MOST_BYTES = {resource.RLIMIT_AS: 1 << 30, resource.RLIMIT_FSIZE: 1 << 26}
 _WRAPS_AT = "8k"
-_ERASED = b"\xff"
 _DATA_SPACE = range(0x800000, 0x810000)
 
-_START_UP_BEGINS, _START_UP_ENDS = "lwcgen_start_up_begins", "lwcgen_start_up_ends"
+_START_UP_SECTION = re.compile(r"\.(init|fini|preinit|ctors|dtors|vectors)")
 # Compilers ask for it whether or not the code needs it. The tests start from random RAM.
 _NO_CLEARING = ".global __do_clear_bss\n__do_clear_bss:\n"
-_MARKER = '.section .init{}, "ax", @progbits\n.global {symbol}\n{symbol}:\n'
+_IN_THE_MAP = re.compile(r"^ ([\w.$-]+)\s+0x(\w+)\s+0x(\w+) \./cipher\.o$", re.MULTILINE)
 
 
 def link(
     sources: Mapping[str, str], part: AvrPart, flags: Sequence[str] = (), origin: int = 0
 ) -> Image:
     """Link `sources`, which maps file names to their text, without start-up code."""
-    placed = [f"-Wl,--section-start=.text={origin:#x}"] if origin else []
-    with _linked(sources, part, [*flags, *placed]) as folder:
-        _run(["avr-objcopy", "-Obinary", "-j.text", "-j.data", "image.elf", "image.bin"], folder)
-        listing = _run(["avr-nm", "--defined-only", "image.elf"], folder)
-        flash = _ERASED * origin + Path(folder, "image.bin").read_bytes()
-    rows = [(int(r[0], 16), r[1], r[2]) for r in map(str.split, listing.splitlines())]
-    symbols = {name: address for address, kind, name in rows if kind.isupper()}
-    labels = sorted({address for address, kind, _ in rows if kind not in "aAW"})
-    in_ram = [address - _DATA_SPACE.start for address in labels if address in _DATA_SPACE]
-    in_flash = [address for address in labels if address < len(flash)]
-    static_bytes = max([part.ram_start, *in_ram]) - part.ram_start
-    has_start_up_code = symbols.get(_START_UP_BEGINS) != symbols.get(_START_UP_ENDS)
-    return Image(flash, symbols, in_flash, in_ram, static_bytes, has_start_up_code)
+    with scratch_folder(sources) as folder:
+        inputs = [f"./{name}" for name in sources if not name.endswith(".h")]
+        return _image(_link(folder, part, [*flags, *inputs], origin), part)
 
 
-def link_alone(assembly: str, part: AvrPart, flags: Sequence[str] = (), origin: int = 0) -> Image:
-    return link(_alone(assembly), part, flags, origin)
+def link_alone(
+    assembly: str,
+    part: AvrPart,
+    flags: Sequence[str] = (),
+    origin: int = 0,
+    symbols: Mapping[str, int] = {},
+    addresses: Mapping[Section, int] = {},
+) -> Image:
+    """It also tells what another link could change."""
+    defined = "".join(f".global {name}\n.set {name}, {value}\n" for name, value in symbols.items())
+    files = {"cipher.S": assembly, "rest.s": defined + _NO_CLEARING, "script": _script(addresses)}
+    with scratch_folder(files) as folder:
+        _assemble(folder, part, flags)
+        script = ["-Wl,-T,script"] if addresses else []
+        linked = _link(folder, part, ["./cipher.o", "./rest.s", "-Wl,-Map=map", *script], origin)
+        own = Elf((folder / "cipher.o").read_bytes())
+        rows = _IN_THE_MAP.findall(decoded((folder / "map").read_bytes()))
+    places = {name: (int(address, 16), int(size, 16)) for name, address, size in rows}
+    placed = own.placed(places, linked, _DATA_SPACE)
+    image = _image(linked, part)
+    return replace(
+        image,
+        sections=[s for s in placed.values() if s.in_ram or s.address < len(image.flash)],
+        relocations=by_place(own.relocations(placed)),
+        has_start_up_code=any(map(_START_UP_SECTION.match, own.filled_sections)),
+    )
 
 
 def line_at(address: int, assembly: str, part: AvrPart, flags: Sequence[str] = ()) -> int | None:
     """The line of the file that `link_alone` puts there."""
-    with _linked(_alone(assembly), part, [*flags, "-Wa,-gdwarf-2"]) as folder:
+    with scratch_folder({"cipher.S": assembly, "rest.s": _NO_CLEARING}) as folder:
+        _assemble(folder, part, [*flags, "-Wa,-gdwarf-2"])
+        _link(folder, part, ["./cipher.o", "./rest.s"])
         place = _run(["avr-addr2line", "-e", "image.elf", hex(address)], folder)
     return int(found[1]) if (found := re.search(r"cipher\.S:([1-9]\d*)", place)) else None
 
 
-def _alone(assembly: str) -> dict[str, str]:
-    """Between two labels that show whether it has start-up code."""
-    return {
-        "before.s": _MARKER.format(0, symbol=_START_UP_BEGINS),
-        "cipher.S": assembly,
-        "after.s": _MARKER.format(9, symbol=_START_UP_ENDS) + _NO_CLEARING,
-    }
-
-
-@contextmanager
-def _linked(sources: Mapping[str, str], part: AvrPart, flags: Sequence[str]) -> Iterator[Path]:
-    """A folder that holds image.elf."""
-    for tool in ("avr-gcc", "avr-objcopy", "avr-nm"):
-        if not shutil.which(tool):
-            raise MissingToolError(f"{tool} is not installed. {INSTALL_HINT}")
+def compiled(sources: Mapping[str, str], part: AvrPart, flags: Sequence[str]) -> Printed:
     with scratch_folder(sources) as folder:
-        inputs = [f"./{name}" for name in sources if not name.endswith(".h")]
-        options = [*_part_options(part), "-nostartfiles", "-Wa,--fatal-warnings"]
-        _run(
-            ["avr-gcc", *options, ALLOW_TEST_KEY, *flags, "-o", "image.elf", *inputs],
-            folder,
-        )
-        yield folder
+        return _printed(_gcc(part, [*flags, f"./{next(iter(sources))}"]), folder)
+
+
+def _assemble(folder: Path, part: AvrPart, flags: Sequence[str]) -> None:
+    _run(_gcc(part, [*flags, "-c", "./cipher.S"]), folder)
+
+
+def _link(folder: Path, part: AvrPart, inputs: Sequence[str], origin: int = 0) -> Elf:
+    placed = [f"-Wl,--section-start=.text={origin:#x}"] if origin else []
+    _run(_gcc(part, ["-nostartfiles", *placed, "-o", "image.elf", *inputs]), folder)
+    return Elf((folder / "image.elf").read_bytes())
+
+
+def _image(linked: Elf, part: AvrPart) -> Image:
+    static_end = linked.end_of_sections(_DATA_SPACE) - _DATA_SPACE.start
+    static_bytes = max(static_end - part.ram_start, 0)
+    return Image(linked.flash(_DATA_SPACE.start), linked.global_symbols, static_bytes)
+
+
+def _script(addresses: Mapping[Section, int]) -> str:
+    lines = (
+        f".at{n} {address + _DATA_SPACE.start * section.in_ram} : {{ *cipher.o({section.name}) }}"
+        for n, (section, address) in enumerate(addresses.items())
+    )
+    return "\n".join(["SECTIONS {", *lines, "}"])
+
+
+def _gcc(part: AvrPart, arguments: Sequence[str]) -> list[str]:
+    if not shutil.which("avr-gcc"):
+        raise MissingToolError(f"avr-gcc is not installed. {INSTALL_HINT}")
+    return ["avr-gcc", *_part_options(part), "-Wa,--fatal-warnings", ALLOW_TEST_KEY, *arguments]
 
 
 def _part_options(part: AvrPart) -> list[str]:
@@ -152,6 +181,13 @@ def _simavr_flags() -> list[str]:
 
 
 def _run(command: list[str], folder: Path) -> str:
+    succeeded, output, messages = _printed(command, folder)
+    if not succeeded:
+        raise VerificationError(f"{command[0]} failed: {' '.join(messages.splitlines()[:4])}")
+    return output
+
+
+def _printed(command: list[str], folder: Path) -> Printed:
     """A user's file may ask the assembler for anything, so time, memory and disk are limited."""
     with child_process(command, folder) as child:
         for limit, most in _MOST_BYTES.items():
@@ -164,7 +200,4 @@ def _run(command: list[str], folder: Path) -> str:
         except subprocess.TimeoutExpired:
             problem = f"{command[0]} did not finish in {_TIMEOUT_SECONDS} s"
             raise VerificationError(problem) from None
-    output, errors = map(decoded, streams)
-    if child.returncode:
-        raise VerificationError(f"{command[0]} failed: {' '.join(errors.splitlines()[:4])}")
-    return output
+    return Printed(not child.returncode, *map(decoded, streams))

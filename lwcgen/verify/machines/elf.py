@@ -1,0 +1,93 @@
+"""Reads what assemblers and linkers write, for any processor."""
+
+from collections.abc import Iterator, Mapping
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from lwcgen.verify.image import Section
+
+_ERASED = b"\xff"
+
+
+class RawRelocation(NamedTuple):
+    address: int
+    kind: int
+    """By the processor's own numbers."""
+    target: Section | str
+    offset: int
+
+
+class Elf:
+    def __init__(self, data: bytes) -> None:
+        self._file: Any = ELFFile(BytesIO(data))
+        self._sections: list[Any] = list(self._file.iter_sections())
+        table: Any = self._file.get_section_by_name(".symtab")
+        self._symbols = list(table.iter_symbols()) if table else []
+
+    @property
+    def global_symbols(self) -> dict[str, int]:
+        return {
+            symbol.name: symbol["st_value"]
+            for symbol in self._symbols
+            if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF"
+        }
+
+    @property
+    def filled_sections(self) -> list[str]:
+        return [section.name for section in self._sections if section["sh_size"]]
+
+    def flash(self, end: int) -> bytes:
+        """All that is loaded below `end`."""
+        flash = bytearray()
+        for segment in self._file.iter_segments("PT_LOAD"):
+            if (start := segment["p_paddr"]) < end and (data := segment.data()):
+                flash += _ERASED * (start - len(flash))
+                flash[start : start + len(data)] = data
+        return bytes(flash)
+
+    def end_of_sections(self, space: range) -> int:
+        loaded = (each for each in self._sections if each["sh_flags"] & SH_FLAGS.SHF_ALLOC)
+        ends = (each["sh_addr"] + each["sh_size"] for each in loaded if each["sh_addr"] in space)
+        return max(ends, default=0)
+
+    def placed(
+        self, places: Mapping[str, tuple[int, int]], linked: "Elf", ram: range
+    ) -> dict[int | str, Section]:
+        """An object's sections by their index, and its common symbols by name.
+
+        `places` has the address and size that the link gave each. An address in RAM is taken from
+        the start of `ram`. A section is left out if the linker has changed its size.
+        """
+
+        def section(name: str, address: int, size: int, alignment: int) -> Section:
+            in_ram = address in ram
+            return Section(name, address - ram.start * in_ram, size, max(alignment, 1), in_ram)
+
+        names = [each.name for each in self._sections]
+        found: dict[int | str, Section] = {
+            index: section(each.name, *places[each.name], each["sh_addralign"])
+            for index, each in enumerate(self._sections)
+            if each["sh_flags"] & SH_FLAGS.SHF_ALLOC
+            and places.get(each.name, (0, 0))[1] == each["sh_size"] > 0
+            and names.count(each.name) == 1
+        }
+        for symbol in (each for each in self._symbols if each["st_shndx"] == "SHN_COMMON"):
+            address = linked.global_symbols[symbol.name]
+            found[symbol.name] = section("COMMON", address, symbol["st_size"], symbol["st_value"])
+        return found
+
+    def relocations(self, placed: Mapping[int | str, Section]) -> Iterator[RawRelocation]:
+        for table in (each for each in self._sections if each["sh_type"] == "SHT_RELA"):
+            if not (own := placed.get(table["sh_info"])) or own.in_ram:
+                continue
+            for entry in table.iter_relocations():
+                symbol, offset = self._symbols[entry["r_info_sym"]], entry["r_addend"]
+                target = placed.get(symbol.name)
+                if not target and symbol["st_info"]["bind"] != "STB_WEAK":
+                    target = placed.get(symbol["st_shndx"])
+                    offset += symbol["st_value"] if target else 0
+                address = own.address + entry["r_offset"]
+                yield RawRelocation(address, entry["r_info_type"], target or symbol.name, offset)

@@ -1,0 +1,98 @@
+"""Finds the macros from outside a file that it asks about, and so the forms that it may take.
+
+The part's own macros are settled, since a verdict is for one part. Any other may be set by an
+option of the compiler, or by a firmware.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from lwcgen.support.files import read_text
+from lwcgen.verify.machines.machine import Machine
+
+MAX_MACROS = 4
+_MAX_INCLUDED_BYTES = 4 << 20
+_ANY_VALUE = "lwcgen_any_value_of_"
+_MARKER = re.compile(r'# \d+ "(.*)"([ \d]*)')
+_REPORT = re.compile(r"#(define|undef) (\w+)")
+_VALUED = re.compile(rf'{_ANY_VALUE}(\w+)|"(?!{_ANY_VALUE})(\w+)" is not defined')
+_CHANGING = re.compile(r"\b__(?:DATE__|TIME__|TIMESTAMP__|has_include\w*)")
+_FROM_THE_SYSTEM = "3"
+
+
+class Variant(NamedTuple):
+    """Options under which the preprocessor gives another text."""
+
+    flags: tuple[str, ...]
+    how: str
+
+
+class Forms(NamedTuple):
+    variants: list[Variant]
+    untried: list[str]
+    """Macros whose value counts, or that were too many to try in every combination."""
+
+
+def forms_of(machine: Machine, name: str, text: str, flags: Sequence[str]) -> Forms:
+    listed = machine.compile({name: ""}, [*flags, "-E", "-dM"]).output
+    predefined = {macro for _, macro in _REPORT.findall(listed)}
+    macros: list[str] = []
+    untried, tried = dict.fromkeys(_CHANGING.findall(text)), set[tuple[str, ...]]()
+    by_text: dict[str, Variant] = {}
+    while fresh := [each for each in _settings(macros, predefined) if each.flags not in tried]:
+        tried.add((variant := fresh[0]).flags)
+        done = machine.compile({name: text}, [*flags, *variant.flags, "-E", "-dU", "-Wundef"])
+        lines = [n for n in done.output.splitlines() if not (_MARKER.match(n) or _REPORT.match(n))]
+        code = " ".join(" ".join(line.partition(";")[0] for line in lines).split())
+        untried |= dict.fromkeys(map("".join, _VALUED.findall(f"{code}\n{done.messages}")))
+        if done.succeeded:
+            by_text.setdefault(" ".join(" ".join(lines).split()), variant)
+        asked = _asked(done.output, text, predefined)
+        macros += dict.fromkeys(
+            m for m in asked if not (m in macros or machine.is_fixed_by_part(m))
+        )
+        if len(macros) > MAX_MACROS:
+            untried |= dict.fromkeys(macros)
+            break
+    variants = [variant for variant in by_text.values() if variant.flags]
+    return Forms(variants, [macro for macro in untried if not machine.is_fixed_by_part(macro)])
+
+
+def depends_on(what: str, untried: Sequence[str]) -> str | None:
+    """The reason for a verdict of unknown, if there is one."""
+    if not untried:
+        return None
+    names = ", ".join(untried)
+    return f"{what} depends on {names} from outside it. Define or undefine that in the file"
+
+
+def _settings(macros: Sequence[str], predefined: set[str]) -> Iterator[Variant]:
+    """Each macro as it is, or not defined, or defined as a word that shows where it is used."""
+    choices = (
+        [
+            Variant((), ""),
+            *([Variant((f"-U{m}",), f"{m} is not defined")] if m in predefined else []),
+            Variant((f"-U{m}", f"-D{m}={_ANY_VALUE}{m}"), f"{m} is defined"),
+        ]
+        for m in macros
+    )
+    for chosen in product(*choices):
+        flags = tuple(flag for each in chosen for flag in each.flags)
+        yield Variant(flags, " and ".join(each.how for each in chosen if each.how))
+
+
+def _asked(output: str, text: str, predefined: set[str]) -> list[str]:
+    """Each macro is reported once, so one that a system header asked for first may count too."""
+    own_words, is_own, reported = set(re.findall(r"\w+", text)), True, []
+    for line in output.splitlines():
+        if marker := _MARKER.fullmatch(line):
+            is_own, file = _FROM_THE_SYSTEM not in marker[2].split(), Path(marker[1])
+            if is_own and file.is_absolute() and file.is_file():
+                own_words.update(re.findall(r"\w+", read_text(file, _MAX_INCLUDED_BYTES)))
+        elif (report := _REPORT.match(line)) and (report[1] == "undef" or report[2] in predefined):
+            reported.append(report[2])
+            own_words.update([report[2]] if is_own else ())
+    return [macro for macro in reported if macro in own_words]
