@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from lwcgen.errors import InputError
@@ -14,6 +15,7 @@ from lwcgen.verify.macros import forms_of
 
 _FACT = re.compile(r"lwcgen (\w+) (\w+) (-?\d+)")
 _CALL = re.compile(r"lwcgen calls (\w+)(.*?)lwcgen returns \1\b", re.DOTALL)
+_SCHEDULE, _ROOM = "expand_key", "ROUND_KEY_BYTES"
 _LANGUAGES = {"c": "", "c++": " in C++"}
 
 
@@ -25,41 +27,36 @@ class Header(NamedTuple):
 
 def read_header(machine: Machine, job: Job, prefix: str, text: str, flags: Sequence[str]) -> Header:
     """Raises CheckFailedError if it would mislead a firmware that compiles."""
-    due, rooms = _sizes(job), dict[str, int]()
-    schedules = {
-        f"ROUND_KEY_BYTES{s.name.removeprefix('expand_key')}": s.name
-        for s in job.signatures
-        if s.name.startswith("expand_key")
-    }
+    due, rooms, untried = _sizes(job), dict[str, int](), list[str]()
+    schedules = [s.name for s in job.signatures if s.name.startswith(_SCHEDULE)]
+    macros = {name: {_ROOM, name.replace(_SCHEDULE, _ROOM)} for name in schedules}
     probe = render(
         "header_probe.c.j2",
         "",
         prefix=prefix,
-        sizes=list(dict.fromkeys([*due, *schedules, "ROUND_KEY_BYTES"])),
+        sizes=sorted(set(due).union(*macros.values())),
         functions=[(s, list(map(_type, s.parameters))) for s in job.signatures],
     )
-    files, forms = {"probe.c": probe, "header.h": text}, forms_of(machine, "header.h", text, flags)
-    for more, how in [((), ""), *((v.flags, f" when {v.how}") for v in forms.variants)]:
-        for language, where in _LANGUAGES.items():
-            own = [*flags, *more, "-x", language]
-            done = machine.compile(files, [*own, "-O2", "-S", "-o", "-"])
-            if not done.succeeded and not how and not where:
+    for language, where in _LANGUAGES.items():
+        forms = forms_of(machine, "header.h", text, usual := [*flags, "-x", language])
+        untried += forms.untried
+        for more, how in [((), ""), *((v.flags, f" when {v.how}") for v in forms.variants)]:
+            files = {"probe.c": probe, "header.h": text}
+            done = machine.compile(files, [*usual, *more, "-O2", "-S", "-o", "-"])
+            if not (done.succeeded or how or where):
                 problem = " ".join(re.findall(r"error: (.*)", done.messages)[:1])
                 raise InputError(f"the header does not compile ({problem}). Mend it, or remove it.")
+            if not done.succeeded:
+                continue  # No firmware gets that form.
             facts = {(kind, name): int(n) for kind, name, n in _FACT.findall(done.output)}
-            declared = machine.compile({"header.h": text}, [*own, "-E", "-P"]).output
-            problems = (
-                _wrong_sizes(facts, due, prefix),
-                _wrong_calls(facts, done.output, declared, job, prefix),
-            )
-            for problem in (problem for each in problems for problem in each if done.succeeded):
+            declared = machine.compile({"header.h": text}, [*usual, *more, "-E", "-P"]).output
+            calls = _wrong_calls(facts, done.output, declared, job, prefix)
+            for problem in chain(_wrong_sizes(facts, due, prefix), calls):
                 raise CheckFailedError("header", "the header", f"{problem}{where}{how}")
-            for macro, name in schedules.items():
-                stated = [
-                    facts[key] for m in (macro, "ROUND_KEY_BYTES") if (key := ("size", m)) in facts
-                ]
-                rooms |= {name: min([*stated, rooms.get(name, stated[0])])} if stated else {}
-    return Header(rooms, forms.untried)
+            for name, own in macros.items():
+                for size in (facts["size", macro] for macro in own if ("size", macro) in facts):
+                    rooms[name] = min(size, rooms.get(name, size))
+    return Header(rooms, list(dict.fromkeys(untried)))
 
 
 def _sizes(job: Job) -> dict[str, int]:

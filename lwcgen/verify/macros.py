@@ -20,11 +20,13 @@ _MARKER = re.compile(r'# \d+ "(.*)"([ \d]*)')
 _REPORT = re.compile(r"#(define|undef) (\w+)")
 _VALUED = re.compile(rf'{_ANY_VALUE}(\w+)|"(?!{_ANY_VALUE})(\w+)" is not defined')
 _CHANGING = re.compile(r"\b__(?:DATE__|TIME__|TIMESTAMP__|has_include\w*)")
+_ASKING = re.compile(r"#\s*(?:if|elif|define.*defined)(.*)")
+_OF_THE_LANGUAGE = "__cplusplus"
 _FROM_THE_SYSTEM = "3"
 
 
 class Variant(NamedTuple):
-    """Options under which the preprocessor gives another text."""
+    """Options that set the outside macros in another way, which the file accepts."""
 
     flags: tuple[str, ...]
     how: str
@@ -41,15 +43,14 @@ def forms_of(machine: Machine, name: str, text: str, flags: Sequence[str]) -> Fo
     predefined = {macro for _, macro in _REPORT.findall(listed)}
     macros: list[str] = []
     untried, tried = dict.fromkeys(_CHANGING.findall(text)), set[tuple[str, ...]]()
-    by_text: dict[str, Variant] = {}
+    variants = []
     while fresh := [each for each in _settings(macros, predefined) if each.flags not in tried]:
         tried.add((variant := fresh[0]).flags)
         done = machine.compile({name: text}, [*flags, *variant.flags, "-E", "-dU", "-Wundef"])
         lines = [n for n in done.output.splitlines() if not (_MARKER.match(n) or _REPORT.match(n))]
         code = " ".join(" ".join(line.partition(";")[0] for line in lines).split())
         untried |= dict.fromkeys(map("".join, _VALUED.findall(f"{code}\n{done.messages}")))
-        if done.succeeded:
-            by_text.setdefault(" ".join(" ".join(lines).split()), variant)
+        variants += [variant] if done.succeeded and variant.flags else []
         asked = _asked(done.output, text, predefined)
         macros += dict.fromkeys(
             m for m in asked if not (m in macros or machine.is_fixed_by_part(m))
@@ -57,7 +58,6 @@ def forms_of(machine: Machine, name: str, text: str, flags: Sequence[str]) -> Fo
         if len(macros) > MAX_MACROS:
             untried |= dict.fromkeys(macros)
             break
-    variants = [variant for variant in by_text.values() if variant.flags]
     return Forms(variants, [macro for macro in untried if not machine.is_fixed_by_part(macro)])
 
 
@@ -85,14 +85,18 @@ def _settings(macros: Sequence[str], predefined: set[str]) -> Iterator[Variant]:
 
 
 def _asked(output: str, text: str, predefined: set[str]) -> list[str]:
-    """Each macro is reported once, so one that a system header asked for first may count too."""
-    own_words, is_own, reported = set(re.findall(r"\w+", text)), True, []
-    for line in output.splitlines():
-        if marker := _MARKER.fullmatch(line):
-            is_own, file = _FROM_THE_SYSTEM not in marker[2].split(), Path(marker[1])
-            if is_own and file.is_absolute() and file.is_file():
-                own_words.update(re.findall(r"\w+", read_text(file, _MAX_INCLUDED_BYTES)))
-        elif (report := _REPORT.match(line)) and (report[1] == "undef" or report[2] in predefined):
-            reported.append(report[2])
-            own_words.update([report[2]] if is_own else ())
-    return [macro for macro in reported if macro in own_words]
+    """What system headers ask for is their affair. The report does not tell who asked."""
+    lines = output.splitlines()
+    reports = (found.groups() for found in map(_REPORT.match, lines) if found)
+    reported = [macro for how, macro in reports if how == "undef" or macro in predefined]
+    reported = [macro for macro in reported if macro != _OF_THE_LANGUAGE]
+    markers = filter(None, map(_MARKER.fullmatch, lines))
+    files = {Path(marker[1]): _FROM_THE_SYSTEM in marker[2].split() for marker in markers}
+    included = [file for file in files if file.is_absolute() and file.is_file()]
+    if not any(map(files.__getitem__, included)):
+        return reported
+    texts = [text, *(read_text(file, _MAX_INCLUDED_BYTES) for file in included if not files[file])]
+    own = "\n".join(texts).replace("\\\n", "")
+    in_directives = set(re.findall(r"\w+", " ".join(_ASKING.findall(own))))
+    anywhere = predefined.intersection(re.findall(r"\w+", own))
+    return [macro for macro in reported if macro in in_directives or macro in anywhere]

@@ -21,7 +21,7 @@ from lwcgen.verify.proof.public import ForkError
 from lwcgen.verify.proof.values import Byte, Number
 from lwcgen.verify.proof.windows import Window
 
-MAX_FORKS, MAX_INVARIANTS, MAX_BLOCKS_ON_A_PATH = 2000, 12, 40
+MAX_FORKS, MAX_INVARIANTS, MAX_BLOCKS_ON_A_PATH = 5000, 12, 40
 _USUAL_LANES = 2
 _MOST_PLACES_TRIED = 3
 # Until then, two visits whose counts differ are taken for an inner loop's.
@@ -108,8 +108,8 @@ class _Induction:
             path.thread.run()
         except ForkError as fork:
             return self._fork(path, fork.sides)
-        if self._allows_above(path, least):
-            raise OpenObligationError("length", "treats two lengths alike")
+        if self._allows_above(path, region.reached):
+            raise OpenObligationError("model", "returns before the end of the message")
         self._prover.check_return(path.thread, path.window, least)
         return []
 
@@ -125,7 +125,8 @@ class _Induction:
             path = replace(path, visits=(*path.visits, visit))
         paths = []
         for side in sorted(sides, key=partial(self._least, path), reverse=True):
-            (memory := path.thread.memory.copy()).lengths = side
+            memory = path.thread.memory.copy()
+            memory.lengths, memory.was_stopped = side, True
             paths.append(replace(path, thread=path.thread.resumed(memory, path.thread.registers)))
         return paths
 
@@ -198,7 +199,7 @@ class _Induction:
             byte: Byte = window.modelled(self._direction, whole_blocks).given[name][index]
             return byte
 
-        name, memory.lengths = self._message.name, lengths
+        name, memory.lengths, memory.was_stopped = self._message.name, lengths, False
         memory.place(name, Region({}, (), (), byte_at), address)
 
     def _region(self, path: _Path) -> Region:

@@ -105,8 +105,12 @@ class Invariant:
             moving = found[0].digit(now.position, now.offset - found[1])
             if self._holds(moving, before, binding, lengths):
                 return moving
-        if before == now and not (type(now) is tuple and any(map(self._is_counted, bits_of(now)))):
-            return now
+        elif not isinstance(now, int) and any(map(self._is_counted, bits_of(now))):
+            return self._guess_bits(before, now, lengths)
+        return now if before == now else self._guess_bits(before, now, lengths)
+
+    def _guess_bits(self, before: Byte, now: Byte, lengths: Bdd) -> Byte:
+        public, binding = self._public, self._before
         bits = []
         for old, new in zip(bits_of(before), bits_of(now), strict=True):
             fitting = (

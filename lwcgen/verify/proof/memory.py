@@ -11,6 +11,7 @@ from lwcgen.verify.proof.forms import ONE, ZERO, Bits, Form
 from lwcgen.verify.proof.linking import Linking
 from lwcgen.verify.proof.obligations import OpenObligationError
 from lwcgen.verify.proof.pointers import Place, Pointer, Pointers, joined, plain_place
+from lwcgen.verify.proof.public import ForkError
 from lwcgen.verify.proof.values import Byte, Indexed, Number, bits_of, simplest
 
 Cell = tuple[str, int]
@@ -48,6 +49,7 @@ class Memory:
         self.left_on_stack: dict[int, Byte] = {}
         self.lengths: Bdd = TRUE
         """Those for which the code comes this way."""
+        self.was_stopped = False
 
     def anything(self) -> Bits:
         return self.algebra.atoms.variables(8, foreign=True)
@@ -78,10 +80,17 @@ class Memory:
             region.cells = {index: byte for (name, index), byte in cells.items() if name == own}
 
     def decide(self, condition: Form) -> bool | None:
-        """None if a secret or an address steers it."""
+        """None if a secret or an address steers it.
+
+        Every test of a length stops the run once, even with one outcome: it may head a loop.
+        """
         if not self.public.knows(condition):
             return None
-        return self.public.holds(self.public.function(condition), self.lengths)
+        is_set = self.public.holds(function := self.public.function(condition), self.lengths)
+        was_stopped, self.was_stopped = self.was_stopped, False
+        if not was_stopped and self.public.reads_a_length(function):
+            raise ForkError(self.lengths)
+        return is_set
 
     def moved(self, pointer: Pointer, amount: int) -> Pointer:
         return self.pointers.moved(pointer, amount, self.lengths)

@@ -105,6 +105,9 @@ class Public:
     def where(self, function: Bdd, lengths: Bdd) -> Bdd:
         return self.bdds.both(self.possible(function, lengths), function)
 
+    def reads_a_length(self, function: Bdd) -> bool:
+        return not all(number in self._facts for number in self.numbers_in(function))
+
     def lengths_in(self, function: Bdd) -> Bdd:
         return self.bdds.exists(function, lambda level: self._owner(level) in self._facts)
 
