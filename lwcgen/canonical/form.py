@@ -34,7 +34,8 @@ def canonical(cipher: Cipher, linear_cost: LinearCost, slices_bytes: bool) -> Ci
         return cipher  # Shift registers have one spelling, and kernels of their own.
 
     rounds = [
-        in_bytes(trace, cipher.block, linear_cost) for trace in traces[1 : 2 + bool(cipher.decrypt)]
+        in_bytes(trace, cipher.block, linear_cost).without_repeats()
+        for trace in traces[1 : 2 + bool(cipher.decrypt)]
     ]
     network = lifted(rounds[0], range(1, 8 + slices_bytes))
     steps = (

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -147,6 +147,28 @@ class Graph:
     @cached_property
     def is_schedule(self) -> bool:
         return any(node.kind is Kind.STORE_KEY for node in self.nodes)
+
+    def without_repeats(self) -> "Graph":
+        """A bitwise operation on bytes of the state is done once, however often it is written."""
+        first: dict[tuple[Kind, frozenset[Bytes]], Node] = {}
+        same: dict[Byte, Byte] = {}
+        nodes = []
+        for node in self.nodes:
+            if not same.keys().isdisjoint(node.reads):
+                args = tuple(tuple(same.get(byte, byte) for byte in word) for word in node.args)
+                node = replace(node, args=args)
+            is_plain = node.kind in BITWISE and len(node.reads) == 2 * len(node.makes)
+            earlier = (
+                first.setdefault((node.kind, frozenset(node.args)), node) if is_plain else node
+            )
+            if earlier is node:
+                nodes.append(node)
+            else:
+                same.update(zip(node.makes, earlier.makes, strict=True))
+        outputs, spare = (
+            tuple(same.get(b, b) for b in each) for each in (self.outputs, self.spare)
+        )
+        return Graph(self.inputs, nodes, outputs, spare)
 
     def pruned(self) -> "Graph":
         return Graph(

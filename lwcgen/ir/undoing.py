@@ -24,7 +24,23 @@ class StuckError(Exception):
 
 def undone(trace: Trace) -> Trace:
     """What an operation needs in order to be undone, such as a Feistel function, runs forward."""
-    return _Undoer(trace).run()
+    return _Undoer(_without_repeats(trace)).run()
+
+
+def _without_repeats(trace: Trace) -> Trace:
+    """A sum that the model writes twice is then known both times, and not computed again."""
+    first: dict[frozenset[int], int] = {}
+    same: dict[int, int] = {}
+    ops = []
+    for op in trace.ops:
+        op = op._replace(args=tuple(same.get(value, value) for value in op.args))
+        if op.kind is Kind.XOR and frozenset(op.args) in first:
+            same[op.results[0]] = first[frozenset(op.args)]
+            continue
+        if op.kind is Kind.XOR and all(v in trace.inputs or trace.maker[v].args for v in op.args):
+            first[frozenset(op.args)] = op.results[0]
+        ops.append(op)
+    return replace(trace, ops=tuple(ops), outputs=tuple(same.get(v, v) for v in trace.outputs))
 
 
 class _Undoer:

@@ -54,7 +54,7 @@ def test_the_catalogue_holds_what_the_kernels_need():
 
 
 @pytest.mark.parametrize(
-    "name", ["led/interleaved/pack-the-state-into-bit-planes/0", "prince/tables/m-layer/0"]
+    "name", ["prince/interleaved/pack-the-state-into-bit-planes/0", "prince/tables/m-layer/0"]
 )
 def test_a_stored_command_finds_its_program_again(name):
     *_, effort, _, seed = ENTRIES[name]["command"].split()

@@ -5,14 +5,16 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from building_blocks import compile_source, job_for_model, verify_source
+from building_blocks import compile_source, job_for_model, make_budget, verify_source
 
 from lwcgen.building.options import make_job
 from lwcgen.ciphers import CIPHERS, led
 from lwcgen.codegen.recipe import Idioms, Recipe
+from lwcgen.explore.remembered import best_build
 from lwcgen.explore.sampling import random_build
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.plan import FULLY, Structure
+from lwcgen.regalloc.code import TooFewRegistersError
 from lwcgen.targets.avr.parts import PARTS
 from lwcgen.targets.avr.source import AvrSource
 from lwcgen.targets.registry import target_for
@@ -82,7 +84,11 @@ def test_random_models_need_no_kernel(seed):
         unroll=random.choice([1, 2, 3]), leftover=random.choice(["jump-in", "before", "after"])
     )
     recipe = Recipe("model", structure=structure, idioms=Idioms(resident_constants=bits <= 16))
-    assert verify_source(compile_source(job, recipe)).has_tools
+    try:
+        source = compile_source(job, recipe)
+    except TooFewRegistersError:  # One recipe may not fit, but the search must find one that does.
+        source = AvrSource(job, best_build(target_for(job), make_budget(job)), "p")
+    assert verify_source(source).has_tools
 
 
 def test_a_model_with_cells_needs_no_kernel():

@@ -224,7 +224,7 @@ def test_users_text_stays_in_comments(toy):
 @pytest.mark.parametrize("name", ["decrypt", "θ"])
 def test_any_step_can_become_a_subroutine(toy, name):
     job = make_job(toy(ROUND, f"b.step('{name}'); x = x.rotl(3); b.step('k'); {ROUND}"))
-    called = frozenset({cuts_of(trace_cipher(job.cipher).encrypt)[0].name})
+    called = frozenset({cuts_of(trace_cipher(target_for(job).job.cipher).encrypt)[0].name})
     source = compile_source(job, Recipe("model", structure=Structure(FULLY, call_steps=called)))
     assert len(source.compiled.listing.routines) == 4
     assert verify_source(source, under_simavr=False).tally.random_inputs

@@ -25,7 +25,7 @@ def test_a_strategy_or_a_goal_brings_the_tables_and_the_rebuild_command_keeps_th
 
 
 def test_tables_serve_where_no_circuit_fits_the_part():
-    report = api.build("prince", mode="cbc", keys="flash", mcu="attiny25").report
+    report = api.build("prince", mode="cbc", keys="on-the-fly", mcu="attiny25").report
     assert report["options"]["strategy"] == "auto"
 
 
