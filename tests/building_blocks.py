@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from lwcgen.building import build as building
+from lwcgen.building.baking import find_baked
 from lwcgen.building.options import Options, make_job
 from lwcgen.building.predicting import verify_compiled
 from lwcgen.codegen.compiler import Compiler
@@ -35,13 +36,24 @@ def compile_source(job, recipe=None, effort=20, pieces=()):
     return AvrSource(job, compiled, "p")
 
 
-def verify_source(source, under_simavr=True, edit=lambda assembly: assembly):
+def _unchanged(assembly):
+    return assembly
+
+
+def verify_source(source, under_simavr=True, edit=_unchanged):
     """Under simavr, nothing short of a proof will do."""
     job, key = source.job, default_key(source.job.cipher)
     done = verify_compiled(
-        job, source.compiled, "p", lambda k: edit(source.assembly(k)), key, under_simavr
+        job,
+        source.compiled,
+        "p",
+        lambda k: edit(source.assembly(k)),
+        key,
+        under_simavr,
+        find_baked(job, source),
     )
     assert done.proof.verdict == ("proved" if under_simavr else "unknown"), done.proof.reason
+    assert done.proof.every_key or edit is not _unchanged
     return done
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,10 @@ from building_blocks import replay
 from command_line import lwcgen
 
 import lwcgen as api
-from lwcgen.building import rekeying
+from lwcgen.building import replaying
+from lwcgen.codegen.compiler import Compiler
+from lwcgen.support.seals import sealed
+from lwcgen.verify.proof.prover import Prover
 
 KEY = "c0ffee11d00d22beef33f00d44face55"
 # As an earlier release wrote it. Never regenerate it.
@@ -24,7 +29,7 @@ def saved(report, encoding="utf-8"):
 
 
 def test_a_new_key_gives_the_files_of_a_build_with_that_key(tmp_path, monkeypatch):
-    monkeypatch.delattr(rekeying, "best_build")
+    monkeypatch.delattr(replaying, "best_build")
     Path("key").write_text(KEY)
     output = lwcgen("rekey", saved(RELEASED, "utf-16"), "--key-file", "key").output
     (folder,) = tmp_path.glob("generated/*own-key")
@@ -33,6 +38,43 @@ def test_a_new_key_gives_the_files_of_a_build_with_that_key(tmp_path, monkeypatc
     assert {path.name: path.read_text() for path in folder.iterdir()} == built.files
     assert ".byte 0xc0, 0xff, 0xee, 0x11" in built.files["speck_64_128.S"]
     assert "c0ffee" not in output
+
+
+@pytest.mark.parametrize("cipher", ["prince", "aes", "katan-32"])
+@pytest.mark.parametrize("first_key", [None, "00" * 16])
+def test_a_build_with_its_files_needs_no_compiler_and_no_new_proof(cipher, first_key, monkeypatch):
+    size = 20 if cipher == "katan-32" else 32
+    api.build(cipher, scenario=2, key=first_key and first_key[:size], prefix="p").write(".")
+    wanted = api.build(cipher, scenario=2, key=KEY[:size], prefix="p")
+    assert wanted.report["proof"]["every_key"]
+    monkeypatch.delattr(Compiler, "compile")
+    monkeypatch.delattr(Prover, "prepare")
+    assert api.rekey("p.json", key=KEY[:size]).files == wanted.files
+
+
+def test_it_loads_no_compiler():
+    api.build("speck", scenario=2, prefix="p").write(".")
+    code = (
+        "import lwcgen.cli.rekey, sys; lwcgen.rekey('p.json', key=bytes(16)); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"numba", "numpy", "z3", "lwcgen.codegen"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("edit", ["code", "sealed code", "places", "model"])
+def test_files_that_are_not_those_of_the_proof_are_built_again(edit):
+    old, wanted = (api.build("speck", scenario=2, key=key, prefix="p") for key in (None, KEY))
+    old.write(".")
+    if "code" in edit:
+        text = old.files["p.S"].replace("    ret", "    nop\n    ret")
+        Path("p.S").write_text(text if edit == "code" else sealed(text))
+    elif edit == "places":
+        Path("p.json").write_text(
+            sealed(old.files["p.json"].replace('"bits": "1..', '"bits": "2 2..'))
+        )
+    else:
+        Path("p.S").write_text(api.build("simon", scenario=2, prefix="p").files["p.S"])
+    assert api.rekey("p.json", key=KEY).files == wanted.files
 
 
 def test_portable_c_takes_a_new_key_too(monkeypatch):

@@ -122,3 +122,14 @@ def test_a_header_is_read_as_a_compiler_reads_it(tmp_path):
     assert verdict_on(file, status=0)["round_key_bytes"] == 46
     edited(file.with_suffix(".h"), "^void", "void void")
     assert "header does not compile" in lwcgen("verify", file, status=2).stderr
+
+
+def test_code_that_is_right_for_one_baked_key_is_proved_for_that_key_alone(tmp_path):
+    file = built(tmp_path, "speck-32-64", scenario=2, reach="near")
+    assert verdict_on(file, status=0)["every_key"]
+    # The test key's first round key starts with 0.
+    first = (
+        "ldi r30, lo8(p_ctr_crypt_table)\nldi r31, hi8(p_ctr_crypt_table)\nlpm r0, Z\nor r1, r0\n"
+    )
+    result = verdict_on(edited(file, "^p_ctr_crypt:\n", f"\\g<0>{first}"), status=0)
+    assert (result["every_key"], "under the baked-in key" in result["summary"]) == (False, True)

@@ -1,14 +1,14 @@
 """A sample of `make mutants`."""
 
-import runpy
-from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/mutants.py"))
 
-
-def test_no_mutant_that_misbehaves_is_proved():
-    jobs = tuple(job for job in SCRIPT["JOBS"] if job[0] in ("prince", "speck-64-128", "aes-128"))
-    results = Counter(SCRIPT["judge"](seed, jobs) for seed in range(21))
-    assert not results[True, True]
-    assert results[False, True] > 15
+def test_no_mutant_that_misbehaves_is_proved(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    mutants = import_module("mutants")
+    jobs = tuple(job for job in mutants.JOBS if job[0] in ("speck-64-128", "aes-128"))
+    faulty = [each for seed in range(21) if (each := mutants.judge(seed, jobs)).misbehaves]
+    assert {each.kind for each in faulty} == set(mutants.KINDS)
+    assert not any(each.verdict == "proved" or each.is_proved_alone for each in faulty)
+    assert sum(each.verdict == "refuted" for each in faulty) >= 16

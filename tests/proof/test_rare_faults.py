@@ -1,60 +1,54 @@
-"""A fault on one block in 2^40, at the start, in the middle or at the end of the rounds."""
+"""A fault on one block in 2^40, before the rounds, among them, or after them."""
 
 import re
 
 import pytest
-from building_blocks import compile_source
-from edited_builds import verdict_on
-
-from lwcgen.building.options import make_job
-from lwcgen.codegen.recipe import Recipe
+from edited_builds import built, verdict_on
 
 TRIGGER = (0xA7, 0x3C, 0x59, 0xD2, 0x6E)
+CIPHERS = ["speck", "simon", "prince", "present-80", "rectangle", "lea-128", "aes"]
+STATIC = ".lcomm saved, 3\n.lcomm visits, 1\n.lcomm block, 4\n"
 
 
-def spoiling(registers, victim, only_if=""):
-    """Flips a bit if five registers hold the trigger. It keeps the flags and the stack clean."""
-    a, b = [r for r in map("r{}".format, range(16, 32)) if r not in (*registers, victim, only_if)][
-        :2
-    ]
-    lines = [f"push {a}", f"push {b}", f"in {a}, 0x3f", f"push {a}", f"clr {b}"]
-    for register, value in (*zip(registers, TRIGGER, strict=True), *[(only_if, 3)] * bool(only_if)):
+def spoiling(registers):
+    """Flips a bit of the sixth register if the first five hold the trigger, in constant time."""
+    a, b, *_ = (r for r in map("r{}".format, range(16, 32)) if r not in registers[:6])
+    lines = [f"sts saved, {a}", f"sts saved + 1, {b}", f"in {a}, 0x3f", f"sts saved + 2, {a}"]
+    lines += [f"lds {b}, visits", f"dec {b}", f"sts visits, {b}"]
+    for register, value in zip(registers, TRIGGER, strict=False):
         lines += [f"ldi {a}, {value}", f"eor {a}, {register}", f"or {b}, {a}"]
-    lines += [f"cpi {b}, 1", f"sbc {b}, {b}", f"andi {b}, 4", f"eor {victim}, {b}"]
-    lines += [
-        f"pop {a}",
-        f"out 0x3f, {a}",
-        f"pop {b}",
-        f"pop {a}",
-        *["push r1"] * 3,
-        *["pop r1"] * 3,
-    ]
+    lines += [f"cpi {b}, 1", f"sbc {b}, {b}", f"andi {b}, 4", f"eor {registers[5]}, {b}"]
+    lines += [f"lds {a}, saved + 2", f"out 0x3f, {a}", f"lds {b}, saved + 1", f"lds {a}, saved"]
     return "\n".join(lines) + "\n"
 
 
-@pytest.mark.parametrize("place", ["first", "middle", "last"])
-@pytest.mark.parametrize(
-    "cipher",
-    ["speck-64-128", "simon-64-128", "prince", "present-80", "rectangle-80", "lea-128", "aes"],
-)
+def spoiling_the_block():
+    loads = "".join(f"ldd r{18 + n}, Z+{n}\n" for n in range(6))
+    fault = spoiling([f"r{18 + n}" for n in range(6)])
+    code = f"lds r30, block\nlds r31, block + 1\n{loads}{fault}std Z+5, r23\n"
+    return f"sts block + 2, r22\nsts block + 3, r23\n{code}lds r22, block + 2\nlds r23, block + 3\n"
+
+
+@pytest.mark.parametrize("place", ["before", "among", "after"])
+@pytest.mark.parametrize("cipher", CIPHERS)
 def test_it_is_refuted_with_an_input(tmp_path, cipher, place):
-    job = make_job(cipher, direction="encrypt", abi="bare")
-    text = compile_source(job, Recipe("model") if cipher[0] == "s" else None).assembly(
-        bytes(job.cipher.key.size)
-    )
-    head, entry, code = text.partition("\np_encrypt:\n")
-    if place == "middle":
-        loop = re.search(r"^\.L\w+:  ; state (.*)\n", code, re.MULTILINE)
-        at, registers = loop.end(), loop[1].split()
+    file = built(tmp_path, cipher, direction="encrypt", reach="near")
+    head, entry, code = file.read_text().partition("\np_encrypt:\n")
+    start = f"ldi r30, {3 if place == 'among' else 1}\nsts visits, r30\n"
+    start += "sts block, r24\nsts block + 1, r25\n"
+    if place == "among":
+        loops = re.finditer(r"^\.L\w+:  ; state (.*)\n", code, re.MULTILINE)
+        loop = max(loops, key=lambda found: len(found[1].split()))
+        runs = re.findall(r"\br(\d+)(?:-r(\d+))?", loop[1])
+        state = [f"r{n}" for low, high in runs for n in range(int(low), int(high or low) + 1)]
+        code = code[: loop.end()] + spoiling(state) + code[loop.end() :]
+        # The loop has grown past the reach of a branch.
+        code = re.sub(r"brne +(\.L\w+)\n", r"breq 8f\nrjmp \1\n8:\n", code)
+    elif place == "before":
+        start += spoiling_the_block()
     else:
-        step = "Load the block" if place == "first" else "Store the block"
-        found = re.search(rf"; {step}\n((?:    [a-z].*\n)+)", code)
-        at = found.end() if place == "first" else found.start()
-        registers = [
-            re.search(r"r\d+", n)[0] for n in found[1].splitlines() if re.match(" +(ld|st)d? ", n)
-        ]
-    fault = spoiling(registers[:5], registers[5])
-    (tmp_path / "p.S").write_text(head + entry + code[:at] + fault + code[at:])
-    options = "--cipher", cipher, "--direction", "encrypt", "--abi", "bare"
-    result = verdict_on(tmp_path / "p.S", *options)
+        start += f"rcall 9f\n{spoiling_the_block()}ret\n9:\n"
+    file.write_text(STATIC + head + entry + start + code)
+    result = verdict_on(file, "--strategy", "auto")
     assert (result["verdict"], result.get("check")) == ("refuted", "model"), result["reason"]
+    assert place != "before" or result["input"]["data"].startswith(bytes(TRIGGER).hex())

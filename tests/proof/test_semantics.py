@@ -5,14 +5,18 @@ from random import Random
 import pytest
 
 from lwcgen.targets.parts import find_part
-from lwcgen.verify.image import Image
+from lwcgen.verify.image import Image, Section
 from lwcgen.verify.machines.avr.decoding import MULTIPLIES, ON_REGISTERS_IN_ONE_CYCLE, decode
-from lwcgen.verify.machines.avr.processor import Coverage, Processor
+from lwcgen.verify.machines.avr.processor import Processor
 from lwcgen.verify.machines.avr.simulator import simulate
-from lwcgen.verify.machines.avr.toolchain import link
+from lwcgen.verify.machines.avr.toolchain import link_alone
 from lwcgen.verify.machines.machine import Call, Fault
 from lwcgen.verify.proof.algebra import Algebra
+from lwcgen.verify.proof.coverage import Coverage
+from lwcgen.verify.proof.linking import Linking
 from lwcgen.verify.proof.memory import Memory, Region
+from lwcgen.verify.proof.pointers import Place
+from lwcgen.verify.proof.public import Public
 from lwcgen.verify.proof.solver import Simulation
 from lwcgen.verify.proof.values import Number, bits_of
 
@@ -41,17 +45,22 @@ def compare(image, part, entries, random, kind_of_state):
             algebra.is_modelling = random.random() < 0.5
 
             def bind(bits, value, given=given):
-                given.update({min(form): bool(value >> n & 1) for n, form in enumerate(bits)})
+                given.update({min(f): bool(value >> n & 1) for n, f in enumerate(bits) if f})
                 return bits
 
-            memory = Memory(algebra, image, part, Region({}, (), ()))
+            linking = Linking(
+                Public(algebra), image, part, range(min(part.flash_bytes, 1 << 16)), 2, {}
+            )
+            memory = Memory(linking, Coverage(), Region({}, (), ()))
             ram = bytearray(random.randbytes(part.ram_bytes))
             top = part.ram_start + part.ram_bytes - 1 - random.randrange(part.ram_bytes // 8)
             bind(memory.stack_base.bits, top)
             status = random.getrandbits(8)
             registers, symbolic, buffer = kind_of_state(random, memory, bind, ram)
-            processor = Processor(memory, Coverage(), symbolic, bind(memory.anything(), status))
-            processor.call(image.symbols[entry])
+            state = [*symbolic, bind(memory.anything(), status), 0]
+            (processor := Processor.called(memory, image.symbols[entry], state, {})).run()
+            for address, section in linking.data.items():
+                bind(address.bits, section.address)
             outcome = simulator.run(Call(entry, bytes(registers), bytes(ram), top, status))
 
             simulation = Simulation(algebra.atoms, given)
@@ -78,14 +87,17 @@ def digits_of_one_number(random, memory, bind, ram):
     size = random.choice((1, 2, 4))
     value = random.choice((random.getrandbits(8 * size), 256**size - random.randrange(1, 300)))
     value %= 256**size
-    bits = bind(memory.algebra.atoms.variables(8 * size), value)
-    safe = range(-min(value, 99), min(256**size - value, 99))
-    number = Number(memory.algebra, bits, safe)
+    if size == 2 and random.random() < 0.5:  # Code may add an index to an address.
+        number = memory.public.address(range(1 << 16), 1)
+    else:
+        number = Number(memory.algebra, memory.algebra.atoms.variables(8 * size))
+    bind(number.bits, value)
     for low in (16, 24):
         offset = random.choice((0, 1, -1, 40, 255, 300))
         symbolic[low : low + size] = number.digits(offset)
         values[low : low + size] = ((value + offset) % 256**size).to_bytes(size, "little")
-    symbolic[20:24] = values[20:24]
+    known = random.choice((20, 20, 21))
+    symbolic[known:24] = values[known:24]
     return values, symbolic, nothing
 
 
@@ -95,10 +107,11 @@ def pointers_into_a_buffer(random, memory, bind, ram):
     start = part.ram_start + random.randrange(min(part.ram_bytes // 2 - 50, 600))
     contents = ram[start - part.ram_start :][:BUFFER]
     cells = {n: bind(memory.anything(), value) for n, value in enumerate(contents)}
-    address = memory.place(region := Region(cells, range(BUFFER), range(BUFFER)), BUFFER)
+    address = memory.public.address(part.ram, BUFFER)
+    memory.place("buffer", region := Region(cells, range(BUFFER), range(BUFFER)), address)
     bind(address.bits, start)
     for low in (26, 28, 30):
-        symbolic[low : low + 2] = memory.pointer(address, 8)
+        symbolic[low : low + 2] = Place(address, 8).pointer(2)
         values[low : low + 2] = (start + 8).to_bytes(2, "little")
     return values, symbolic, (start, region)
 
@@ -106,7 +119,7 @@ def pointers_into_a_buffer(random, memory, bind, ram):
 def assembled(programs, part, tables=""):
     names = [f"f{n}" for n in range(len(programs))]
     text = "".join(f".global {n}\n{n}:\n{p}\nret\n" for n, p in zip(names, programs, strict=True))
-    return link({"fuzz.S": f"{tables}.text\n{text}"}, part), names
+    return link_alone(f"{tables}.text\n{text}", part), names
 
 
 def test_arithmetic_flags_and_skips(encodings):
@@ -120,7 +133,8 @@ def test_arithmetic_flags_and_skips(encodings):
         if n % 3 == 0:
             names += [random.choice(SKIPS), random.choice(sorted(ON_REGISTERS_IN_ONE_CYCLE))]
         flash += b"".join(random.choice(encodings[name]) for name in names) + RET
-    compare(Image(flash, symbols), find_part("atmega128"), symbols, random, any_registers)
+    image = Image(flash, symbols, sections=[Section(".text", 0, len(flash))])
+    compare(image, find_part("atmega128"), symbols, random, any_registers)
 
 
 def test_sums_and_comparisons_of_addresses_and_counters():
@@ -164,10 +178,11 @@ def test_memory_calls_and_tables(mcu):
         index = random.choice(("", "andi r16, 15", "ori r16, 0xf0", "ldi r16, 9"))
         aligned = "mov r30, r16\nldi r31, hi8(page)\nlpm r3, Z"
         added = "ldi r30, lo8(odd)\nldi r31, hi8(odd)\nclr r1\nadd r30, r16\nadc r31, r1\nlpm"
-        return f"{index}\n{random.choice((aligned, added, aligned + '+'))}"
+        taken = "mov r30, r16\nldi r31, 0\nsubi r30, lo8(-(odd))\nsbci r31, hi8(-(odd))\nlpm"
+        return f"{index}\n{random.choice((aligned, added, taken, aligned + '+'))}"
 
     rows = [", ".join(map(str, random.randbytes(size))) for size in (259, 256)]
-    tables = f'.section .progmem.data, "a"\npage: .byte {rows[0]}\nodd: .byte {rows[1]}, 0\n'
+    tables = f'.section .progmem.data, "a"\n.balign 256\npage: .byte {rows[0]}\nodd: .byte {rows[1]}, 0\n'
     programs = ["\n".join([*(line() for _ in range(6)), lookup()]) for _ in range(35)]
     image, names = assembled(programs, part, tables)
     compare(image, part, names, random, pointers_into_a_buffer)

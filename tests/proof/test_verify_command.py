@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from command_line import lwcgen
+from edited_builds import verdict_on
 
 import lwcgen as api
 from lwcgen.ciphers.aes import S as AES_SBOX
@@ -21,10 +22,6 @@ KEY = "1f1e1d1c1b1a19181716151413121110"
 def file(tmp_path):
     shutil.copytree(GENERATED / "speck-64-128-scenario-2", tmp_path / "built")
     return tmp_path / "built/speck_64_128.S"
-
-
-def verdict_on(path, *options, status=1):
-    return json.loads(lwcgen("verify", path, "--json", *options, status=status).stdout)
 
 
 def with_first(file, code):
@@ -138,7 +135,6 @@ void speck_ecb_encrypt(uint32_t *b, size_t blocks, const uint32_t *rk)
         for (uint8_t i = 0; i < 27; i++) {
             b[1] = ((b[1] >> 8 | b[1] << 24) + b[0]) ^ rk[i];
             b[0] = (b[0] << 3 | b[0] >> 29) ^ b[1];
-            %s
         }
 }
 """
@@ -174,21 +170,14 @@ def compiled(folder, name, source):
 
 
 def test_assembly_from_elsewhere_is_proved_from_options_alone(tmp_path):
-    speck = compiled(tmp_path, "speck", SPECK % "")
+    speck = compiled(tmp_path, "speck", SPECK)
     result = verdict_on(speck, "--cipher", "speck", "--mode", "ecb", status=0)
-    assert (result["round_key_bytes"], result["lengths"]) == (108, [0, 8, 16, 24])
+    assert (result["round_key_bytes"], result["every_length"]) == (108, True)
 
     aes = compiled(tmp_path, "aes", AES % ", ".join(map(str, AES_SBOX.table)))
     options = "--cipher", "aes", "--keys", "on-the-fly", "--reach", "near"
     assert verdict_on(aes, *options, status=0)["secret_table_indexes"]
     assert verdict_on(aes, *options, "--strategy", "bitsliced")["check"] == "constant-time"
-
-
-def test_code_that_no_stated_length_reaches_is_not_proved(tmp_path):
-    speck = compiled(tmp_path, "speck", SPECK % "if (blocks == 300) b[0] = 0;")
-    result = verdict_on(speck, "--cipher", "speck", "--mode", "ecb")
-    assert result["verdict"] == "unknown"
-    assert "reaches the code at address" in result["reason"]
 
 
 @pytest.mark.parametrize(

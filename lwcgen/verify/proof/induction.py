@@ -13,6 +13,7 @@ from itertools import islice
 
 from lwcgen.verify.machines.machine import Thread
 from lwcgen.verify.proof.bdds import Bdd
+from lwcgen.verify.proof.forms import TooLargeError
 from lwcgen.verify.proof.invariants import Invariant, Visit
 from lwcgen.verify.proof.memory import Memory, Region
 from lwcgen.verify.proof.obligations import OpenObligationError
@@ -21,7 +22,7 @@ from lwcgen.verify.proof.public import ForkError
 from lwcgen.verify.proof.values import Byte, Number
 from lwcgen.verify.proof.windows import Window
 
-MAX_FORKS, MAX_INVARIANTS, MAX_BLOCKS_ON_A_PATH = 5000, 12, 40
+MAX_FORKS, MAX_INVARIANTS, MAX_BLOCKS_ON_A_PATH = 5000, 12, 24
 _USUAL_LANES = 2
 _MOST_PLACES_TRIED = 3
 # Until then, two visits whose counts differ are taken for an inner loop's.
@@ -54,6 +55,10 @@ def prove_every_length(prover: Prover, direction: str) -> None:
             return induction.run()
         except _MoreLanesError as more:
             (lanes,) = more.args
+        except TooLargeError:
+            if not first:
+                raise
+            break
         except OpenObligationError as obligation:
             first = first or obligation
             if induction.first_cut is None:
