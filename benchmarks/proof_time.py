@@ -11,6 +11,7 @@ from measuring import Usage, run_lwcgen
 
 from lwcgen.building import build as building
 from lwcgen.building.rivals import all_races
+from lwcgen.ciphers import find_cipher
 from lwcgen.codegen.compiler import Compiler
 from lwcgen.codegen.recipe import Piece
 from lwcgen.targets.registry import target_for
@@ -22,6 +23,16 @@ def verified(files: Path) -> Usage:
     """The command fails unless its verdict is `proved`."""
     (assembly,) = files.glob("*.S")
     return run_lwcgen(["verify", str(assembly)], files)
+
+
+def rekeyed() -> dict[str, Usage]:
+    usages = {}
+    for report in sorted(ROOT.glob("generated/*-2/*.json")):
+        key = "5a" * find_cipher(json.loads(report.read_text())["cipher"]).key.size
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = ["rekey", str(report), "--key", key, "-o", folder]
+            usages[report.parent.name] = run_lwcgen(arguments, Path(folder))
+    return usages
 
 
 def race_usages() -> dict[str, Usage]:
@@ -55,4 +66,5 @@ if __name__ == "__main__":
     print("| Proved | Median | Slowest | Most memory |\n| --- | --: | --: | --: |")
     generated = {folder.name: verified(folder) for folder in sorted(ROOT.glob("generated/*-[12]"))}
     print(row("files in `generated/`", generated), flush=True)
+    print(row("of those, given a new key by `rekey`", rekeyed()), flush=True)
     print(row("races' builds", race_usages()))

@@ -4,14 +4,17 @@
 ; Rebuild:   lwcgen build aes-128 --scenario 1
 ; Cost:      1962 B of flash, 199 B of RAM. Cycles: expand_key 852, cbc_encrypt 15713, cbc_decrypt
 ;            17989.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input, but for the
 ;            indexes into the S-box tables and skips that take the same time both ways.
 ; Method:    The model's own bytes, with S-box tables.
 ; Bytes:     The block and the key are in the order of FIPS 197: column by column.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -936,4 +939,4 @@ aes_128_sbox_2:
     .byte 0x17, 0x2b, 0x04, 0x7e, 0xba, 0x77, 0xd6, 0x26, 0xe1, 0x69, 0x14, 0x63, 0x55, 0x21, 0x0c, 0x7d
     .size aes_128_sbox_2, . - aes_128_sbox_2
 
-/* Checksum: lwcgen build e4aecf370a92e77f */
+/* Checksum: lwcgen build 497e3d4f3d1e7917 */

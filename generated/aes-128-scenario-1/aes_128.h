@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build aes-128 --scenario 1
  * Cost:      1962 B of flash, 199 B of RAM. Cycles: expand_key 852, cbc_encrypt 15713, cbc_decrypt
  *            17989.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input, but for the
  *            indexes into the S-box tables and skips that take the same time both ways.
@@ -47,4 +48,4 @@ void aes_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_keys);
 
 #endif
 
-/* Checksum: lwcgen build f146c7c829059bb4 */
+/* Checksum: lwcgen build 8b0b4f7a9f65236a */

@@ -4,14 +4,17 @@
 ; Rebuild:   lwcgen build clefia-128 --scenario 1
 ; Cost:      3082 B of flash, 181 B of RAM. Cycles: expand_key 3987, cbc_encrypt 22553,
 ;            cbc_decrypt 24019.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input, but for the
 ;            indexes into the S-box tables and skips that take the same time both ways.
 ; Method:    The model's own bytes, with S-box tables.
 ; Bytes:     The block and the key are big-endian 32-bit words, word 0 first.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -1514,4 +1517,4 @@ clefia_128_expand_key_table:
     .byte 0xa7, 0xb3
     .size clefia_128_expand_key_table, . - clefia_128_expand_key_table
 
-/* Checksum: lwcgen build 9fedb4a2590fb48d */
+/* Checksum: lwcgen build 96133928ac412830 */

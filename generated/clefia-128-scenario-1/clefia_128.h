@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build clefia-128 --scenario 1
  * Cost:      3082 B of flash, 181 B of RAM. Cycles: expand_key 3987, cbc_encrypt 22553,
  *            cbc_decrypt 24019.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input, but for the
  *            indexes into the S-box tables and skips that take the same time both ways.
@@ -47,4 +48,4 @@ void clefia_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_key
 
 #endif
 
-/* Checksum: lwcgen build 822eae9490578fcc */
+/* Checksum: lwcgen build 5d84d36beb172c10 */

@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build clefia-128 --scenario 2
  * Cost:      1216 B of flash, 34 B of RAM. Cycles: ctr_crypt 3964.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input, but for the
  *            indexes into the S-box tables and skips that take the same time both ways.
@@ -38,4 +38,4 @@ void clefia_128_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build 24d0dd4b5a67ae35 */
+/* Checksum: lwcgen build f9e3471c2f71c551 */

@@ -4,8 +4,9 @@
 ; Rebuild:   lwcgen build katan-64 --scenario 1
 ; Cost:      938 B of flash, 85 B of RAM. Cycles: expand_key 1752, cbc_encrypt 163568, cbc_decrypt
 ;            184722.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input, but for
 ;            skips that take the same time both ways.
@@ -13,6 +14,8 @@
 ; Bytes:     The block is one big-endian number, with L1 above L2. So is the key, whose bit i is
 ;            k[i].
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -616,4 +619,4 @@ katan_64_cbc_decrypt_table:
     .byte 0x4f, 0x22, 0x16, 0x73, 0xab, 0x4e, 0x3f, 0x00
     .size katan_64_cbc_decrypt_table, . - katan_64_cbc_decrypt_table
 
-/* Checksum: lwcgen build 9b05fc3c68b10543 */
+/* Checksum: lwcgen build 0a043e703547ffc0 */

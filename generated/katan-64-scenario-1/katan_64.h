@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build katan-64 --scenario 1
  * Cost:      938 B of flash, 85 B of RAM. Cycles: expand_key 1752, cbc_encrypt 163568, cbc_decrypt
  *            184722.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input, but for
  *            skips that take the same time both ways.
@@ -48,4 +49,4 @@ void katan_64_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_keys)
 
 #endif
 
-/* Checksum: lwcgen build fb0c82b9097f03ed */
+/* Checksum: lwcgen build 5a0da57fcc964dd4 */

@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build katan-64 --scenario 2
  * Cost:      428 B of flash, 20 B of RAM. Cycles: ctr_crypt 21187.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input, but for
  *            skips that take the same time both ways.
@@ -39,4 +39,4 @@ void katan_64_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build a58461ecf8420852 */
+/* Checksum: lwcgen build 1adbcd340a46a925 */

@@ -4,13 +4,16 @@
 ; Rebuild:   lwcgen build lea-128 --scenario 1
 ; Cost:      1346 B of flash, 408 B of RAM. Cycles: expand_key 3804, cbc_encrypt 23280,
 ;            cbc_decrypt 24160.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    The model's own words, with no kernel.
 ; Bytes:     The block and the key are little-endian 32-bit words, word 0 first.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -772,4 +775,4 @@ lea_128_expand_key_table:
     .byte 0x9f, 0x78, 0x9e, 0x22, 0x98, 0x6f, 0x3c, 0x76
     .size lea_128_expand_key_table, . - lea_128_expand_key_table
 
-/* Checksum: lwcgen build ea383897ba03eace */
+/* Checksum: lwcgen build 0ae1ef50d0568001 */

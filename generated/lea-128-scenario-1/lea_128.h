@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build lea-128 --scenario 1
  * Cost:      1346 B of flash, 408 B of RAM. Cycles: expand_key 3804, cbc_encrypt 23280,
  *            cbc_decrypt 24160.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -46,4 +47,4 @@ void lea_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_keys);
 
 #endif
 
-/* Checksum: lwcgen build edb2bd951aeebbed */
+/* Checksum: lwcgen build 2e2c3765f11e65ff */

@@ -4,13 +4,16 @@
 ; Rebuild:   lwcgen build led-128 --scenario 1
 ; Cost:      2226 B of flash, 60 B of RAM. Cycles: expand_key 607, cbc_encrypt 160891, cbc_decrypt
 ;            82250.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    Bit planes of two blocks, interleaved, derived from the model.
 ; Bytes:     Cells go row by row, from the high nibble of byte 0, in the block and the key alike.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -1247,4 +1250,4 @@ led_128_cbc_decrypt_table:
     .byte 0x1c, 0x08, 0x0d, 0x2c, 0x24, 0x26, 0x36, 0x32
     .size led_128_cbc_decrypt_table, . - led_128_cbc_decrypt_table
 
-/* Checksum: lwcgen build 24326d885b4f9a85 */
+/* Checksum: lwcgen build 3dea7baa149789d7 */

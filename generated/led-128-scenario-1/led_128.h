@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build led-128 --scenario 1
  * Cost:      2226 B of flash, 60 B of RAM. Cycles: expand_key 607, cbc_encrypt 160891, cbc_decrypt
  *            82250.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    Bit planes of two blocks, interleaved, derived from the model.
@@ -46,4 +47,4 @@ void led_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_keys);
 
 #endif
 
-/* Checksum: lwcgen build 9a6b9c79ad275317 */
+/* Checksum: lwcgen build 6f81552276d4a6b6 */

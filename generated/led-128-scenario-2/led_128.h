@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build led-128 --scenario 2
  * Cost:      1098 B of flash, 22 B of RAM. Cycles: ctr_crypt 9902.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    Bit planes of two blocks, interleaved, derived from the model.
@@ -37,4 +37,4 @@ void led_128_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build b947a2eb59b1627b */
+/* Checksum: lwcgen build fd0bfa561e10db3c */

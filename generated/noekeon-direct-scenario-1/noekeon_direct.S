@@ -4,13 +4,16 @@
 ; Rebuild:   lwcgen build noekeon-direct --scenario 1
 ; Cost:      1066 B of flash, 40 B of RAM. Cycles: expand_key 118, cbc_encrypt 34990, cbc_decrypt
 ;            35677.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    The model's own words, with no kernel.
 ; Bytes:     The block and the key are big-endian 32-bit words, word 0 first.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -688,4 +691,4 @@ noekeon_direct_cbc_decrypt_table:
     .byte 0x80
     .size noekeon_direct_cbc_decrypt_table, . - noekeon_direct_cbc_decrypt_table
 
-/* Checksum: lwcgen build 6b5efb771e6993cd */
+/* Checksum: lwcgen build a1a09fb00476cd11 */

@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build noekeon-direct --scenario 1
  * Cost:      1066 B of flash, 40 B of RAM. Cycles: expand_key 118, cbc_encrypt 34990, cbc_decrypt
  *            35677.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -46,4 +47,4 @@ void noekeon_direct_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round
 
 #endif
 
-/* Checksum: lwcgen build 393c84a6d73b5196 */
+/* Checksum: lwcgen build 31f170b1eb666b50 */

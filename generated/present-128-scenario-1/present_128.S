@@ -4,8 +4,9 @@
 ; Rebuild:   lwcgen build present-128 --scenario 1
 ; Cost:      1780 B of flash, 278 B of RAM. Cycles: expand_key 5689, cbc_encrypt 51636,
 ;            cbc_decrypt 52855.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    Bit planes of one block, in two layouts by turns.
@@ -1009,4 +1010,4 @@ present_128_transpose_4_to_4_3:
     ret
     .size present_128_transpose_4_to_4_3, . - present_128_transpose_4_to_4_3
 
-/* Checksum: lwcgen build aaaf29e433f0d565 */
+/* Checksum: lwcgen build 52f4d8c26c991b17 */

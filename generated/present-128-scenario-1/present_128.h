@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build present-128 --scenario 1
  * Cost:      1780 B of flash, 278 B of RAM. Cycles: expand_key 5689, cbc_encrypt 51636,
  *            cbc_decrypt 52855.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    Bit planes of one block, in two layouts by turns.
@@ -46,4 +47,4 @@ void present_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_ke
 
 #endif
 
-/* Checksum: lwcgen build 7762db6ebb74ecdf */
+/* Checksum: lwcgen build abaf7a669874806c */

@@ -4,13 +4,16 @@
 ; Rebuild:   lwcgen build prince --scenario 1
 ; Cost:      1960 B of flash, 117 B of RAM. Cycles: expand_key 1056, cbc_encrypt 34421,
 ;            cbc_decrypt 35213.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    Bit planes of one block, two rows to a byte.
 ; Bytes:     The block is one big-endian 64-bit word. The key is k0, then k1, each big-endian.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -1105,4 +1108,4 @@ prince_expand_key_table:
     .byte 0x08, 0x1b, 0x4e, 0x7a, 0xd7, 0x8f, 0x07, 0xa8
     .size prince_expand_key_table, . - prince_expand_key_table
 
-/* Checksum: lwcgen build 124876ee06d2e073 */
+/* Checksum: lwcgen build 39606b06d320f2f7 */

@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build prince --scenario 1
  * Cost:      1960 B of flash, 117 B of RAM. Cycles: expand_key 1056, cbc_encrypt 34421,
  *            cbc_decrypt 35213.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    Bit planes of one block, two rows to a byte.
@@ -46,4 +47,4 @@ void prince_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_keys);
 
 #endif
 
-/* Checksum: lwcgen build d527d5ea225551d4 */
+/* Checksum: lwcgen build a186036a2ff5432d */

@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build prince --scenario 2
  * Cost:      1350 B of flash, 21 B of RAM. Cycles: ctr_crypt 3365.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    Bit planes of two blocks, interleaved bit by bit.
@@ -37,4 +37,4 @@ void prince_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build c1fdc1a6670cc97e */
+/* Checksum: lwcgen build 8b5d6dcd2ed73699 */

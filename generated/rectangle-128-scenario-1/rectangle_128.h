@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build rectangle-128 --scenario 1
  * Cost:      772 B of flash, 171 B of RAM. Cycles: expand_key 1795, cbc_encrypt 27288, cbc_decrypt
  *            29222.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    One block, a row to a register pair.
@@ -46,4 +47,4 @@ void rectangle_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_
 
 #endif
 
-/* Checksum: lwcgen build 20b41a1a10ea3b66 */
+/* Checksum: lwcgen build 0751a32408c5dff0 */

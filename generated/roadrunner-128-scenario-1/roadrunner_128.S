@@ -4,14 +4,17 @@
 ; Rebuild:   lwcgen build roadrunner-128 --scenario 1
 ; Cost:      746 B of flash, 36 B of RAM. Cycles: expand_key 118, cbc_encrypt 37866, cbc_decrypt
 ;            40843.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    The model's own words, with no kernel.
 ; Bytes:     Bytes 0 to 3 are the left half. The key is read four bytes at a time, in memory
 ;            order.
 ; Calling:   avr-gcc's: callable from C and C++.
+
+#undef FAR_FLASH
 
 #if !defined(__AVR__) || defined(__AVR_TINY__)
 #error "This file needs an AVR core with 32 registers. For others, use --target c."
@@ -504,4 +507,4 @@ roadrunner_128_cbc_decrypt_table:
     .byte 0x10, 0x08, 0x10, 0x10
     .size roadrunner_128_cbc_decrypt_table, . - roadrunner_128_cbc_decrypt_table
 
-/* Checksum: lwcgen build 56c02f73ca4fc8e0 */
+/* Checksum: lwcgen build af02665ae4339cea */

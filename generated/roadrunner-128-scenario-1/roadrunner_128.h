@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build roadrunner-128 --scenario 1
  * Cost:      746 B of flash, 36 B of RAM. Cycles: expand_key 118, cbc_encrypt 37866, cbc_decrypt
  *            40843.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -47,4 +48,4 @@ void roadrunner_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round
 
 #endif
 
-/* Checksum: lwcgen build 5bf7783d428441be */
+/* Checksum: lwcgen build 230bf6f7f7788d64 */

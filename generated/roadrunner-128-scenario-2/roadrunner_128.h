@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build roadrunner-128 --scenario 2
  * Cost:      496 B of flash, 14 B of RAM. Cycles: ctr_crypt 4904.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -38,4 +38,4 @@ void roadrunner_128_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build 4cf46145cd050b47 */
+/* Checksum: lwcgen build dfe47748f306af00 */

@@ -4,8 +4,9 @@
  * Rebuild:   lwcgen build simon-64-128 --scenario 1
  * Cost:      564 B of flash, 190 B of RAM. Cycles: expand_key 3408, cbc_encrypt 29822, cbc_decrypt
  *            30622.
- * Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
- *            with constant time, memory bounds, the calling convention and a clean stack.
+ * Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+ *            in any link; with constant time, memory bounds, the calling convention and a clean
+ *            stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -46,4 +47,4 @@ void simon_64_128_cbc_decrypt(uint8_t *data, uint8_t *iv, const uint8_t *round_k
 
 #endif
 
-/* Checksum: lwcgen build ca66c42f842d91b5 */
+/* Checksum: lwcgen build 3c08f8570b384a90 */

@@ -4,8 +4,9 @@
 ; Rebuild:   lwcgen build sparx-64-128 --scenario 1
 ; Cost:      916 B of flash, 215 B of RAM. Cycles: expand_key 1131, cbc_encrypt 23996, cbc_decrypt
 ;            27028.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    The model's own words, with no kernel.
@@ -559,4 +560,4 @@ sparx_64_128_cbc_decrypt:
     ret
     .size sparx_64_128_cbc_decrypt, . - sparx_64_128_cbc_decrypt
 
-/* Checksum: lwcgen build 372536d94ccbab4c */
+/* Checksum: lwcgen build ea2448fa72ccff0d */

@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build sparx-64-128 --scenario 2
  * Cost:      540 B of flash, 11 B of RAM. Cycles: ctr_crypt 3772.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -37,4 +37,4 @@ void sparx_64_128_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build 14f7aacf8c3b197c */
+/* Checksum: lwcgen build 55a7746a827ef02d */

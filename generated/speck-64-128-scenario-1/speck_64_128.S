@@ -4,8 +4,9 @@
 ; Rebuild:   lwcgen build speck-64-128 --scenario 1
 ; Cost:      462 B of flash, 119 B of RAM. Cycles: expand_key 2943, cbc_encrypt 17790, cbc_decrypt
 ;            19458.
-; Proof:     Proved equal to the model for every key, message and IV, in buffers at any address;
-;            with constant time, memory bounds, the calling convention and a clean stack.
+; Proof:     Proved equal to the model for every key, message and IV, with buffers at any address,
+;            in any link; with constant time, memory bounds, the calling convention and a clean
+;            stack.
 ; Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
 ;            the calling convention, and the same path and addresses for every input.
 ; Method:    The model's own words, with no kernel.
@@ -330,4 +331,4 @@ speck_64_128_load_8_bytes:
     ret
     .size speck_64_128_load_8_bytes, . - speck_64_128_load_8_bytes
 
-/* Checksum: lwcgen build 221d0001fb30b263 */
+/* Checksum: lwcgen build 978d441819e2f5a3 */

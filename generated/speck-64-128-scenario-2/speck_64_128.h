@@ -3,9 +3,9 @@
  *
  * Rebuild:   lwcgen build speck-64-128 --scenario 2
  * Cost:      330 B of flash, 7 B of RAM. Cycles: ctr_crypt 2537.
- * Proof:     Proved equal to the model for every message and counter under the baked-in key, in
- *            buffers at any address; with constant time, memory bounds, the calling convention and
- *            a clean stack.
+ * Proof:     Proved equal to the model for every key, message and counter, with buffers at any
+ *            address, in any link; with constant time, memory bounds, the calling convention and a
+ *            clean stack.
  * Checked:   Tested under simavr: known answers, random inputs against the model, memory bounds,
  *            the calling convention, and the same path and addresses for every input.
  * Method:    The model's own words, with no kernel.
@@ -37,4 +37,4 @@ void speck_64_128_ctr_crypt(uint8_t *data, uint8_t *counter);
 
 #endif
 
-/* Checksum: lwcgen build 10a3e5eabf3127f8 */
+/* Checksum: lwcgen build cd5a55bc925cb082 */

@@ -6,7 +6,8 @@ import pytest
 
 from lwcgen.verify.proof.algebra import Algebra, inverted
 from lwcgen.verify.proof.forms import ONE, ZERO
-from lwcgen.verify.proof.solver import PATTERNS, SatSweeper, Simulation, inputs_that_set
+from lwcgen.verify.proof.questions import Question, newest_gates
+from lwcgen.verify.proof.solver import PATTERNS, SatSweeper, Simulation
 from lwcgen.verify.proof.truth_tables import projections
 
 ALL = (1 << PATTERNS) - 1
@@ -51,14 +52,14 @@ def test_z3_settles_a_reassociated_sum_and_finds_a_rare_difference():
     algebra = Algebra()
     a, b, c = (algebra.atoms.variables(8) for _ in range(3))
     modelled = algebra.add(algebra.add(a, b), c)
-    algebra.is_modelling, mender = False, SatSweeper(algebra)
+    algebra.is_modelling, sweeper = False, SatSweeper(algebra, print)
     other = algebra.add(a, algebra.add(b, c))
     assert other != modelled
-    assert all(map(mender.equal, other, modelled))
+    assert all(map(sweeper.equal, other, modelled))
 
     rare, pattern = ONE, [*a, *inverted(b), *c[::2], *inverted(c[1::2])]
     for bit in pattern:
         rare = algebra.conjoin(rare, bit)
-    assert not mender.equal(other[7] ^ rare, modelled[7])
-    found = Simulation(algebra.atoms, inputs_that_set(algebra.atoms, rare))
-    assert [found(bit) for bit in pattern] == [ALL] * 24
+    assert not sweeper.equal(other[7] ^ rare, modelled[7])
+    question = Question(algebra.atoms, newest_gates(algebra.atoms, rare, 0), [rare], pattern)
+    assert question.ask()[:2] == (True, [True] * 24)

@@ -4,6 +4,7 @@ import pytest
 from command_line import lwcgen
 from edited_builds import built, edited, verdict_on
 
+TOO_FEW = "#define P_ROUND_KEY_BYTES 4"
 ENTRY = "^p_encrypt:\n"
 
 
@@ -99,7 +100,7 @@ def test_the_suffix_says_whether_a_file_is_preprocessed(tmp_path):
     [
         ("BYTES 44", "BYTES (40)", "memory"),
         ("BYTES 44", "BYTES 40u", "memory"),
-        ("#define P_ROUND.*", "#ifdef NDEBUG\n#define P_ROUND_KEY_BYTES 4\n#else\n\\g<0>\n#endif", "memory"),
+        ("#define P_ROUND.*", f"#ifdef NDEBUG\n{TOO_FEW}\n#else\n\\g<0>\n#endif", "memory"),
         ("BLOCK_BYTES 4", "BLOCK_BYTES (1 + 1)", "header"),
         (r"(uint8_t \*round_keys), (const uint8_t \*key)", r"\2, \1", "header"),
         (r"\*data, size_t blocks, uint8_t \*iv", "*iv, size_t blocks, uint8_t *data", "header"),

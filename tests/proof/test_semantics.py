@@ -182,7 +182,8 @@ def test_memory_calls_and_tables(mcu):
         return f"{index}\n{random.choice((aligned, added, taken, aligned + '+'))}"
 
     rows = [", ".join(map(str, random.randbytes(size))) for size in (259, 256)]
-    tables = f'.section .progmem.data, "a"\n.balign 256\npage: .byte {rows[0]}\nodd: .byte {rows[1]}, 0\n'
+    tables = '.section .progmem.data, "a"\n.balign 256\n'
+    tables += f"page: .byte {rows[0]}\nodd: .byte {rows[1]}, 0\n"
     programs = ["\n".join([*(line() for _ in range(6)), lookup()]) for _ in range(35)]
     image, names = assembled(programs, part, tables)
     compare(image, part, names, random, pointers_into_a_buffer)
