@@ -87,7 +87,7 @@ class _Sampler:
             last = walk[-1]
             near = [*neighbours(compiler, last), *refinements(compiler, last)]
             near += [*other_leftovers(last), *growths(last, 1000)]
-            rare = [*smaller_forms(compiler, [last]), *with_tables_in_ram(compiler, [last])]
+            rare = [*smaller_forms(compiler, [last]), *with_tables_in_ram(compiler, [last], [])]
             walk += filter(self.may_fit, [self.random.choice(near + 3 * rare)])
         return walk
 

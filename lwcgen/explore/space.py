@@ -166,12 +166,18 @@ def _with_more_loops(compiler: Compiler, recipe: Recipe) -> list[Recipe]:
     return forms[1:]
 
 
-def with_tables_in_ram(compiler: Compiler, leaders: Sequence[Recipe]) -> list[Recipe]:
-    """It is for those who want speed, so only the first of the leaders are worth the RAM."""
+def with_tables_in_ram(
+    compiler: Compiler, leaders: Sequence[Recipe], fastest: Sequence[Recipe]
+) -> list[Recipe]:
+    """It is for those who want speed, so only the first of either ranking are worth the RAM."""
+    if not compiler.may_keep_tables_in_ram:
+        return []
     kernels = compiler.words.kernels
-    suitable = [r for r in leaders if kernels[r.kernel].looks_up and not r.mirrored]
-    count = _RECIPES_WITH_TABLES_IN_RAM * compiler.may_keep_tables_in_ram
-    return [replace(recipe, tables_in_ram=True) for recipe in suitable[:count]]
+    chosen: list[Recipe] = []
+    for ranking in (leaders, fastest):
+        suitable = [r for r in ranking if kernels[r.kernel].looks_up and not r.mirrored]
+        chosen += suitable[:_RECIPES_WITH_TABLES_IN_RAM]
+    return [replace(recipe, tables_in_ram=True) for recipe in dict.fromkeys(chosen)]
 
 
 def as_seen_by(recipe: Recipe, role: str) -> Recipe:
@@ -181,7 +187,7 @@ def as_seen_by(recipe: Recipe, role: str) -> Recipe:
         plain = replace(plain, key_reading="stepping", registers=None, frame_in_block=False)
         if recipe.registers:
             plain = replace(plain, kept_in_frame=0)
-        return replace(plain, chain_in_registers=False, spilled=0)
+        return replace(plain, chain_in_registers=False, spilled=0, unrolls_routines=False)
     if recipe.key_reading != "inline" and not recipe.frame_in_block:
         recipe = replace(recipe, kept_in_frame=0)
     chained = recipe.chain_in_registers and role == "decrypt"

@@ -92,7 +92,11 @@ def promising_recipes(bounds: Bounds, starts: Sequence[Recipe]) -> list[Recipe]:
     recipes = [recipe for recipe, can_be_built in seen.items() if can_be_built]
     leaders = sorted(front, key=lambda recipe: _promise(front[recipe]))
     smallest = sorted(front, key=front.__getitem__)
-    return [*recipes, *smaller_forms(compiler, smallest), *with_tables_in_ram(compiler, leaders)]
+    fastest = sorted(front, key=lambda recipe: front[recipe][1])
+    recipes += smaller_forms(compiler, smallest)
+    recipes += with_tables_in_ram(compiler, leaders, fastest)
+    unrolled = (replace(recipe, unrolls_routines=True) for recipe in recipes if compiler.job.caller)
+    return [*recipes, *unrolled]
 
 
 def promising_schedules(bounds: Bounds, recipe: Recipe) -> list[Recipe]:

@@ -174,6 +174,13 @@ class Placer:
         self._code.append((instr._replace(defs=defs, uses=uses), instr))
         self._forget(v for v in (*instr.uses, *instr.defs) if not after >> v & 1)
 
+    def make_way_for(self, instrs: Sequence[Instr]) -> None:
+        """So that no spill or reload need come between them."""
+        operands = [variable for instr in instrs for variable in instr.uses]
+        if self.homes.keys().isdisjoint(operands):  # Otherwise a reload serves as the copy.
+            self.load(operands, operands)
+            self._make_room(self._anywhere, operands, len(instrs))
+
     def copy(self, instr: Instr, after: int, next_use: Mapping[int, int]) -> None:
         """What lies in the frame alone is copied there, which is free if the slots can be one."""
         here, moves = self.places, dict(zip(instr.defs, instr.uses, strict=True))

@@ -20,7 +20,7 @@ from lwcgen.regalloc.code import (
     Unit,
     call_counts,
 )
-from lwcgen.regalloc.liveness import Live
+from lwcgen.regalloc.liveness import Live, must_copy
 from lwcgen.regalloc.next_use import NextUses, next_uses
 from lwcgen.regalloc.places import Constants, Placer, Places
 from lwcgen.support.bit_sets import bit_set
@@ -108,8 +108,9 @@ class _Spiller:
             placer.conform(agree(label), pinned)
 
         on_entry = sorted(distances.on_entry, key=distances.on_entry.__getitem__)
-        entry = placer.agree(on_entry, self.wanted.get(name), (), in_frame)
-        placer.places = entry.only(-1)
+        wanted = None if self._are_few(on_entry) else self.wanted.get(name)
+        entry = placer.agree(on_entry, wanted, (), in_frame)
+        placer.places, twin = entry.only(-1), -1
         for position, instr in enumerate(code):
             placer.like, placer.position = instr, position
             changes = distances.changes[position]
@@ -128,12 +129,17 @@ class _Spiller:
                     arrive(instr.target, placer.like.times)
                 placer.label(instr, agree(instr.target))
             elif instr.role is Role.COPY:
+                callee = self.callees.get(code[position + 1].target)
+                if callee and self._are_few(callee.entry.variables) and self._are_few(instr.uses):
+                    placer.load(instr.uses, instr.uses)
                 placer.copy(instr, after[position], changes)
             elif instr.role is Role.CALL:
                 self._call(instr, after[position])
             elif instr.name in (FILL, DRAIN):
                 placer.in_slots(instr)
             else:
+                if position != twin and _may_share_a_move(code, after, position):
+                    placer.make_way_for(code[position : (twin := position + 1) + 1])
                 placer.compute(instr, after[position], changes)
             placer.next_use |= changes
             if instr.role is Role.JUMP:
@@ -141,6 +147,10 @@ class _Spiller:
             elif instr.target or instr.name in (FILL, DRAIN):
                 placer.places = placer.places.only(after[position])
         self.callees[name] = _Callee(entry, placer.places.only(after[-1]), placer.peaks)
+
+    def _are_few(self, arguments: Collection[int]) -> bool:
+        """Then a subroutine takes them in registers, wherever its callers have them."""
+        return len(arguments) <= self.placer.limit // 2
 
     def _note(self, name: str, times: int) -> None:
         if times >= self.arrivals.get(name, (0, None))[0]:
@@ -153,6 +163,13 @@ class _Spiller:
         theirs = bit_set([*entry.variables, *exit_.variables])
         placer.places = placer.places.only(after & ~theirs)
         placer.call(instr, peaks, exit_)
+
+
+def _may_share_a_move(code: Sequence[Instr], after: Sequence[int], position: int) -> bool:
+    """Whether this instruction and the next each work on a copy."""
+    both = range(position, min(position + 2, len(code)))
+    is_each_copied = len(both) == 2 and all(must_copy(code[n], after[n]) for n in both)
+    return is_each_copied and not set(code[position + 1].uses) & set(code[position].defs)
 
 
 def _homes(unit: Unit) -> dict[int, int]:
