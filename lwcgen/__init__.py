@@ -1,4 +1,4 @@
-"""Generates fast, verified AVR assembly for lightweight block ciphers.
+"""Generates fast, verified AVR assembly for lightweight cryptography.
 
 The public API is what `__all__` names here and in `lwcgen.sbox_search`. The rest may change.
 """
@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lwcgen.errors import (
+    ForgeryError,
     InputError,
     LwcgenError,
     MissingToolError,
@@ -15,6 +16,7 @@ from lwcgen.errors import (
 )
 
 if TYPE_CHECKING:
+    from lwcgen.building.authenticating import check_tag, digest, tag
     from lwcgen.building.build import build
     from lwcgen.building.encrypting import decrypt, encrypt
     from lwcgen.building.finished import Build
@@ -22,15 +24,19 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Build",
+    "ForgeryError",
     "InputError",
     "LwcgenError",
     "MissingToolError",
     "NothingFitsError",
     "VerificationError",
     "build",
+    "check_tag",
     "decrypt",
+    "digest",
     "encrypt",
     "rekey",
+    "tag",
 ]
 
 
@@ -38,5 +44,6 @@ def __getattr__(name: str) -> Any:
     """Loads the compiler on first use, so that the S-box tools start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'lwcgen' has no attribute {name!r}")
-    module = {"build": "build", "Build": "finished", "rekey": "rekeying"}.get(name, "encrypting")
+    modules = {"build": "build", "Build": "finished", "rekey": "rekeying"}
+    module = modules.get(name, "encrypting" if name.endswith("crypt") else "authenticating")
     return getattr(import_module(f"lwcgen.building.{module}"), name)

@@ -38,6 +38,10 @@ class VerificationError(LwcgenError):
     """A result failed one of its checks, and was not written."""
 
 
+class ForgeryError(LwcgenError):
+    """A message's tag is wrong. Nothing of the message is given."""
+
+
 def unknown_choice(kind: str, given: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, pointing to the nearest one."""
     valid = list(choices)

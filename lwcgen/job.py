@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from lwcgen.ir.cipher import Cipher
-from lwcgen.ir.programs import Buffer, Length, Mode, Program, Shape, Signature
+from lwcgen.ir.cipher import Cipher, Reference
+from lwcgen.ir.mode import Mode, Shape
+from lwcgen.ir.programs import Buffer, Length, Program, Signature
+from lwcgen.ir.routines import Derivation, Routine
 from lwcgen.ir.trace import trace_cipher
 from lwcgen.support.wording import counted
 
@@ -24,9 +26,11 @@ SCENARIOS: dict[int, tuple[str, int | None, Keys]] = {
 }
 """Those of FELICS: the mode, the length and the place of the round keys."""
 SCHEDULE = "schedule"
-"""Code has one of three roles: this, "encrypt" or "decrypt"."""
+"""Code has a role: this, "encrypt" or "decrypt", or else the name of a routine."""
 KEY_PLACES = {"ram": "in RAM", "flash": "in flash", "on-the-fly": "made on the fly"}
 _STACK_OF_A_CALLER = 4
+_USUAL_LENGTHS = {"ad": 16, "out": 32}
+"""Those that cycles are counted for, beside that of the data."""
 
 
 @dataclass(frozen=True)
@@ -65,18 +69,37 @@ class Job:
     """Its functions are private. Those of a job with keys on the fly call them, one after another,
     with round keys on the stack."""
 
+    tag_bytes: int = 0
+    nonce_bytes: int = 0
+    streaming: bool = False
+    caller: "Job | None" = None
+    """If this is only the core of that job: the cipher on one block, for its routines to call."""
+
     @property
     def identity(self) -> object:
         """All that code can depend on, for the cache. A cipher's name is no part of that."""
         models = [(c.block, c.key, trace_cipher(c)) for c in self.key_sizes or (self.cipher,)]
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return fields | {"cipher": models, "key_sizes": bool(self.key_sizes)}
+        caller = self.caller and self.caller.identity
+        return fields | {"cipher": models, "key_sizes": bool(self.key_sizes), "caller": caller}
+
+    @cached_property
+    def shape(self) -> Shape:
+        cipher, first_state = self.cipher, b""
+        if cipher.sponge and not cipher.key.size:
+            initial = cipher.sponge.initial_value.ljust(cipher.block.size, b"\0")
+            first_state = Reference(cipher, b"").encrypt(initial)
+        sizes = cipher.block.size, self.fixed_length, self.counter_bytes, self.tag_bytes
+        return Shape(*sizes, self.nonce_bytes, self.streaming, cipher.sponge, first_state)
+
+    @cached_property
+    def _offered(self) -> Sequence[Program | Routine]:
+        return self.mode.programs(self.shape)
 
     @cached_property
     def mode_programs(self) -> Sequence[Program]:
-        return self.mode.programs(
-            Shape(self.cipher.block.size, self.fixed_length, self.counter_bytes)
-        )
+        """Empty if the mode has routines instead."""
+        return [each for each in self._offered if isinstance(each, Program)]
 
     @cached_property
     def programs(self) -> dict[str, Program]:
@@ -84,9 +107,40 @@ class Job:
         offered = self.mode_programs
         return {p.direction: p for p in offered if self.direction in ("both", p.direction)}
 
+    @cached_property
+    def routines(self) -> dict[str, Routine]:
+        """Those that are wanted, by name."""
+        offered = (each for each in self._offered if isinstance(each, Routine))
+        return {
+            r.name: r
+            for r in offered
+            if self.direction == "both" or r.direction in (None, self.direction)
+        }
+
+    @property
+    def goes_both_ways(self) -> bool:
+        """Whether --direction has a say."""
+        return any(each.direction == "decrypt" for each in self._offered)
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        return self.mode.derivation(self.shape)
+
     @property
     def directions(self) -> tuple[str, ...]:
-        return tuple(self.programs)
+        """The roles of the functions that work on data."""
+        return (*self.programs, *self.routines)
+
+    @property
+    def cipher_directions(self) -> tuple[str, ...]:
+        """Those in which the cipher itself runs."""
+        runs = (run.direction for routine in self.routines.values() for run in routine.runs)
+        return tuple(sorted({*self.programs, *runs}, reverse=True))
+
+    @property
+    def shorter_rounds(self) -> int:
+        """Of a permutation that the routines also run with fewer rounds, or else 0."""
+        return max((run.rounds for each in self.routines.values() for run in each.runs), default=0)
 
     @property
     def takes_keys(self) -> bool:
@@ -113,25 +167,64 @@ class Job:
     @property
     def length_unit(self) -> int:
         """In bytes."""
-        return 1 if self.mode.lengths == "bytes" else self.cipher.block.size
+        return 1 if self.mode.lengths == "bytes" or self.routines else self.cipher.block.size
 
     @property
     def other_buffers(self) -> list[Buffer]:
-        """Those of the mode, beside the message."""
+        """Those of a mode's programs, beside the message."""
         buffers = (buffer for program in self.programs.values() for buffer in program.buffers)
         return [buffer for buffer in dict.fromkeys(buffers) if not buffer.is_message]
 
+    def buffers(self, role: str) -> Sequence[Buffer]:
+        """A function's own, without the keys."""
+        return self._offered_as(role).buffers
+
+    def _offered_as(self, role: str) -> Program | Routine:
+        """Whether or not the job wants it."""
+        return next(
+            p for p in self._offered if role == (p.name if isinstance(p, Routine) else p.direction)
+        )
+
+    def usual_sizes(self, role: str) -> dict[str, int]:
+        """Of each of those buffers, in the call that cycles are counted for."""
+        return {
+            b.name: b.size or _USUAL_LENGTHS.get(b.name, self.length) for b in self.buffers(role)
+        }
+
+    @property
+    def other_usual_lengths(self) -> dict[str, int]:
+        """Of the buffers beside the data whose length is an argument."""
+        names = (buffer.name for role in self.directions for buffer in self.buffers(role))
+        return {name: _USUAL_LENGTHS[name] for name in names if name in _USUAL_LENGTHS}
+
     @property
     def buffer_bytes(self) -> int:
-        return self.length + sum(buffer.size or 0 for buffer in self.other_buffers)
+        return max(sum(self.usual_sizes(role).values()) for role in self.directions)
 
     @property
     def spare_ram(self) -> int:
         """What the part has left for round keys and stack, beside the caller's own buffers."""
+        if self.caller:
+            return self.caller.spare_ram
         key = self.cipher.key.size
         is_key_kept = self.keys == "on-the-fly" or self.keys_on_stack
         buffers = max(self.buffer_bytes + (key if is_key_kept else 0), key)
         return self.part.ram_bytes - buffers - _STACK_OF_A_CALLER
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The macros of the header, less the prefix and those of the round keys."""
+        cipher, buffers = self.cipher, [b for role in self.routines for b in self.buffers(role)]
+        if cipher.is_permutation:
+            return {"STATE_BYTES": self.length}
+        sizes = {"BLOCK_BYTES": cipher.sponge.rate if cipher.sponge else cipher.block.size}
+        sizes |= {"KEY_BYTES": cipher.key.size, "TAG_BYTES": self.tag_bytes}
+        sizes |= {"NONCE_BYTES": self.nonce_bytes}
+        for buffer in (b for b in buffers if b.type_name or b.name == "digest"):
+            sizes[f"{(buffer.type_name or buffer.name).upper()}_BYTES"] = buffer.size or 0
+        if self.mode.lengths != "one block" and not self.length_at_run_time:
+            sizes["DATA_BYTES"] = self.length
+        return {name: size for name, size in sizes.items() if size}
 
     @property
     def scenario(self) -> int | None:
@@ -140,6 +233,10 @@ class Job:
 
     def title(self, target: str = "") -> str:
         work, where = self.mode.title, target or f"for {self.part.name}"
+        if self.cipher.sponge:
+            fixed = "" if self.length_at_run_time else f" on {counted(self.length, 'byte')}"
+            baked = ", key in flash" if self.keys == "flash" else ""
+            return f"{self.cipher.title}{fixed}{baked}, {where}"
         if self.keys == "none":
             return f"{self.cipher.title}, a permutation of {8 * self.length} bits, {where}"
         if self.mode.lengths != "one block" and not self.length_at_run_time:
@@ -154,15 +251,22 @@ class Job:
     def times(self, role: str) -> int:
         """How often its cycles count as speed. A key schedule runs once for many messages, except
         in scenario 1, which is defined to time it, and where every call expands the key."""
+        if self.caller:  # About: the mode's own code is timed once it is built.
+            runs = (run for each in self.caller.routines.values() for run in each.runs[:1])
+            return sum(
+                self.keys_on_stack if role == SCHEDULE else self.caller.blocks + 2 for _ in runs
+            )
         if role == SCHEDULE and self.keys_on_stack:
             return len(self.directions)
         return role in self.directions or self.scenario == 1
 
     def function(self, role: str) -> str:
         """Its name, less the prefix."""
+        if self.caller:
+            return f"core_{role}"
         if role == SCHEDULE:
             return f"expand_key_{8 * self.cipher.key.size}" if self.key_sizes else "expand_key"
-        name = self.programs[role].name
+        name = self._offered_as(role).name
         return f"{name}_expanded" if self.keys_on_stack else name
 
     def signature(self, role: str) -> Signature:
@@ -176,12 +280,21 @@ class Job:
             if self.key_sizes:
                 purpose = f"Takes a key of {key.size} bytes. {purpose}"
             return Signature(name, (Buffer("round_keys", 0), key), purpose)
-        program = self.programs[role]
-        parameters: list[Buffer | Length] = [*program.buffers]
-        if self.length_at_run_time:
-            length = Length(self.mode.lengths, self.length_unit)
-            parameters.insert(program.buffers.index(program.message) + 1, length)
-        if self.takes_keys:
+        program = self._offered_as(role)
+        if isinstance(program, Routine):
+            is_fixed = program.has_fixable_length and not self.length_at_run_time
+            parameters = [
+                each
+                for each in program.parameters
+                if not (is_fixed and isinstance(each, Length) and each.buffer == "data")
+            ]
+            needs_keys = program.reads_derived or (program.runs and not self.cipher.sponge)
+        else:
+            parameters, needs_keys, message = [*program.buffers], True, program.message
+            if self.length_at_run_time:
+                length = Length(self.mode.lengths, self.length_unit, message.name)
+                parameters.insert(parameters.index(message) + 1, length)
+        if self.takes_keys and needs_keys:
             round_keys = Buffer("round_keys", 0, is_written=False)
             parameters.append(round_keys if self.keys == "ram" else key)
         return Signature(name, tuple(parameters), program.purpose, program.has_result)

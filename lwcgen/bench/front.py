@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from lwcgen.bench.modelling import noting_model
 from lwcgen.building.published import published_figures
 from lwcgen.building.request import Request
+from lwcgen.building.timing import timed
 from lwcgen.explore.choose import Choice
 from lwcgen.explore.remembered import chooser_for
 from lwcgen.job import SCHEDULE, Job
@@ -33,14 +35,29 @@ class Point(NamedTuple):
     command: str
 
 
-def point_of(request: Request, choice: Choice) -> Point:
-    cost, compiler = choice.cost, chooser_for(target_for(request.job)).compiler
+def points_of(request: Request, choices: Iterable[Choice]) -> list[Point]:
+    """The smallest first. Routines are chosen by estimates, so one may turn out no faster."""
+    points: list[Point] = []
+    for point in sorted(_point_of(request, choice) for choice in choices):
+        if not points or point.cycles < points[-1].cycles:
+            points.append(point)
+    return points
+
+
+def _point_of(request: Request, choice: Choice) -> Point:
+    job, cost = request.job, choice.cost
+    compiler, cycles = chooser_for(target_for(job)).compiler, cost.cycles
     budget = replace(request.budget, flash=cost.flash, goal="speed")
+    schedule = sum(candidate.cycles.get(SCHEDULE, 0) for candidate in choice.candidates)
+    if job.routines:
+        counted = timed(job, compiler.compile(choice.pieces)).listing.cycles
+        cycles = sum(counted[job.function(role)] for role in job.directions)
+        schedule = counted.get(job.function(SCHEDULE), 0)
     return Point(
         cost.flash,
         cost.ram,
-        cost.cycles,
-        sum(candidate.cycles.get(SCHEDULE, 0) for candidate in choice.candidates),
+        cycles,
+        schedule,
         any(kernel.looks_up for kernel in compiler.kernels(choice.pieces))
         or any(piece.recipe.schedule_tables for piece in choice.pieces),
         compiler.method(choice.pieces),

@@ -13,7 +13,7 @@ from lwcgen.bench.results import Comparison, Row, Table
 from lwcgen.building.options import Options, flag
 from lwcgen.building.published import published_figures
 from lwcgen.building.request import Request, make_request
-from lwcgen.ciphers import CIPHERS, find_cipher, size_warning
+from lwcgen.ciphers import CIPHERS, SPONGES, find_cipher, size_warning
 from lwcgen.errors import InputError
 from lwcgen.ir.cipher import Cipher
 from lwcgen.job import KEY_PLACES, SCHEDULE, Job
@@ -21,7 +21,8 @@ from lwcgen.support.wording import counted
 
 MOST_CIPHERS = 100
 _FELICS_SCENARIOS = (1, 2)
-_SHAPE_A_JOB = {"mode", "length", "direction", "keys"}
+_OF_ROUTINES = ("tag_bytes", "nonce_bytes")
+_SHAPE_A_JOB = {"mode", "length", "direction", "keys", *_OF_ROUTINES}
 
 
 def plan(
@@ -35,7 +36,13 @@ def plan(
     scenarios = list(dict.fromkeys(scenarios))
     if len(scenarios) > 1 and "mode" in options:
         raise InputError("--mode would override every scenario's. Drop it, or give one scenario.")
-    if not scenarios and not _SHAPE_A_JOB & options.keys():
+    sponges = [cipher for cipher in ciphers if cipher.sponge]
+    if sponges and (scenarios or (sponges != ciphers and "mode" not in options)):
+        raise InputError(
+            f"{sponges[0].name} has its own mode, and is in no scenario. To compare it with block "
+            "ciphers, give them a --mode, such as eax."
+        )
+    if not (scenarios or sponges or _SHAPE_A_JOB & options.keys()):
         scenarios = list(_FELICS_SCENARIOS)
     jobs = [{"scenario": number, **options} for number in scenarios] or [dict(options)]
     if 2 in scenarios:  # The others have no counter.
@@ -52,7 +59,12 @@ def plan(
 
 
 def request_for(cipher: str, options: Mapping[str, Any]) -> Request:
-    return make_request(cipher, Options(**{"strategy": "auto", **options}))
+    return make_request(cipher, Options(**options_for(cipher, options)))
+
+
+def options_for(cipher: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A sponge keeps its own mode, beside block ciphers that are given one."""
+    return {"strategy": "auto", **options} | ({"mode": None} if cipher in SPONGES else {})
 
 
 def _ciphers(names: Sequence[str]) -> list[Cipher]:
@@ -60,7 +72,9 @@ def _ciphers(names: Sequence[str]) -> list[Cipher]:
     if len(names) > MOST_CIPHERS:
         raise InputError(f"{len(names)} ciphers are too many. Name at most {MOST_CIPHERS}.")
     families = dict.fromkeys(name.partition("-")[0] for name in CIPHERS)
-    spelled = [n for name in names or families for n in matching(CIPHERS, name.lower()) or [name]]
+    spelled = [
+        n for name in names or families for n in matching(CIPHERS | SPONGES, name.lower()) or [name]
+    ]
     ciphers = list({c.file or c.name: c for c in map(find_cipher, spelled)}.values())
     for cipher in ciphers:
         if cipher.is_permutation:
@@ -87,14 +101,16 @@ def _table(ciphers: Sequence[Cipher], options: Mapping[str, Any]) -> Table:
         replace(row, title=f"{row.title} ({row.cipher})") if titles[row.title] > 1 else row
         for row in map(_row, requests)
     ]
-    job, budget = requests[0].job, requests[0].budget
+    first = min(requests, key=lambda request: bool(request.job.cipher.sponge))
+    job, budget = first.job, first.budget
     shared = {
         "scenario": options.get("scenario"),
-        "mode": job.mode.name,
+        "mode": options.get("mode") if job.routines else job.mode.name,
         "length": options.get("length"),
-        "direction": job.direction,
-        "keys": job.keys,
+        "direction": options.get("direction") if job.routines else job.direction,
+        "keys": options.get("keys") if job.routines else job.keys,
         "counter_bytes": options.get("counter_bytes"),
+        **{name: options[name] for name in _OF_ROUTINES if name in options},
         "mcu": job.part.name,
         "abi": job.abi,
         "strategy": job.strategy,
@@ -107,7 +123,7 @@ def _table(ciphers: Sequence[Cipher], options: Mapping[str, Any]) -> Table:
     if options.get("scenario") not in (None, job.scenario):
         name = f"scenario-{options['scenario']}-altered"
     timed = [
-        "key schedule" if role == SCHEDULE else f"{role}ion"
+        "key schedule" if role == SCHEDULE else role if job.routines else f"{role}ion"
         for role in job.roles
         if job.times(role)
     ]
@@ -128,7 +144,8 @@ def _work(job: Job, rows: Sequence[Row], options: Mapping[str, Any]) -> str:
         parts.append("both directions" if job.direction == "both" else f"{job.direction}ion only")
     elif options["counter_bytes"]:
         parts.append(f"a {job.counter_bytes}-byte counter")
-    return ", ".join([*parts, f"round keys {KEY_PLACES[job.keys]}"])
+    parts += [f"{n} bytes of associated data" for n in [job.other_usual_lengths.get("ad")] if n]
+    return ", ".join(parts if job.cipher.sponge else [*parts, f"round keys {KEY_PLACES[job.keys]}"])
 
 
 def _row(request: Request) -> Row:
@@ -142,7 +159,7 @@ def _row(request: Request) -> Row:
     return Row(
         cipher.file or cipher.name,
         cipher.title,
-        8 * cipher.block.size,
+        8 * job.sizes["BLOCK_BYTES"],
         8 * cipher.key.size,
         job.length,
         job.length * len(job.directions),

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lwcgen.building.build import build
+from lwcgen.building.finished import Build
 from lwcgen.building.rivals import SOURCES, Race, timed_cycles
+from lwcgen.building.timing import cycles_at
 from lwcgen.errors import NothingFitsError
 from lwcgen.support.processes import map_in_processes
 
@@ -63,9 +65,18 @@ def _run_group(races: Sequence[Race]) -> list[Outcome]:
 def _run(race: Race) -> Outcome:
     options = {**race.arguments, "max_ram": race.max_ram, "require_simavr": True}
     try:
-        report = build(race.cipher, max_flash=race.max_flash, **options).report
+        built = build(race.cipher, max_flash=race.max_flash, **options)
     except NothingFitsError:
-        report = build(race.cipher, optimize="size", **options).report
-    cycles = timed_cycles(report["cycles"], race.timed)
-    costs = report["flash"], report["ram"], cycles
+        built = build(race.cipher, optimize="size", **options)
+    report = built.report
+    costs = report["flash"], report["ram"], _cycles(race, built)
     return Outcome(race, *costs, report["proof"]["verdict"], report["command"], report["recipe"])
+
+
+def _cycles(race: Race, built: Build) -> int:
+    if not race.times_messages:
+        return timed_cycles(built.report["cycles"], race.timed)
+    (names, ad, data), prefix = race.timed.split(), built.report["options"]["prefix"]
+    code = built.files[f"{prefix}.S"], prefix, built.report["round_key_bytes"]
+    cycles = cycles_at(race.job, *code, {"ad": int(ad), "data": int(data)})
+    return sum(cycles[name] for name in names.split("+"))

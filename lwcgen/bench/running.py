@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from lwcgen.bench.front import point_of
-from lwcgen.bench.planning import request_for
+from lwcgen.bench.front import points_of
+from lwcgen.bench.planning import options_for, request_for
 from lwcgen.bench.results import Comparison, Measured, Row, Status, Table
 from lwcgen.building.build import build
 from lwcgen.building.request import Request
@@ -50,13 +50,12 @@ def _run_group(with_fronts: bool, group: Sequence[tuple[Table, Row]]) -> list[Ro
 def _built(row: Row, options: Mapping[str, Any], with_front: bool) -> Row:
     request = request_for(row.cipher, options)
     try:
-        report = build(row.cipher, require_simavr=True, **options).report
+        report = build(row.cipher, require_simavr=True, **options_for(row.cipher, options)).report
     except tuple(_STATUSES) as error:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return replace(row, status=status, reason=" ".join(str(error).split()))
     choices = list(chooser_for(target_for(request.job)).front(request.budget)) if with_front else []
-    front = [point_of(request, choice) for choice in reversed(choices)]
-    return replace(row, measured=_measured(request, report), front=front)
+    return replace(row, measured=_measured(request, report), front=points_of(request, choices))
 
 
 def _measured(request: Request, report: Mapping[str, Any]) -> Measured:
@@ -69,8 +68,8 @@ def _measured(request: Request, report: Mapping[str, Any]) -> Measured:
         report["ram"],
         sum(count for role, count in cycles.items() if job.times(role)),
         cycles.get(SCHEDULE),
-        cycles.get("encrypt"),
-        cycles.get("decrypt"),
+        cycles.get("encrypt") or cycles.get("seal"),
+        cycles.get("decrypt") or cycles.get("open"),
         (report.get("proof") or {}).get("verdict"),
         report["checked"]["known_answers"],
         report["secret_table_indexes"],

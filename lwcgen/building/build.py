@@ -16,6 +16,7 @@ from lwcgen.building.replaying import compiled_again
 from lwcgen.building.report import make_banner, opening
 from lwcgen.building.request import Request, make_request
 from lwcgen.building.stored_report import StoredReport
+from lwcgen.building.timing import timed
 from lwcgen.ciphers import CipherLike
 from lwcgen.ciphers.user.mistakes import Place
 from lwcgen.codegen.compiler import Compiled
@@ -43,6 +44,9 @@ def build(
     key_order: str | None = None,
     key_format: str | None = None,
     counter_bytes: int | None = None,
+    tag_bytes: int | None = None,
+    nonce_bytes: int | None = None,
+    streaming: bool = False,
     mcu: str | None = None,
     abi: str = "c",
     max_flash: int | None = None,
@@ -95,6 +99,7 @@ def _at_its_line(error: LwcgenError, cipher: Cipher) -> LwcgenError:
 
 def _verified(request: Request, compiled: Compiled, has_tools: bool) -> Build:
     job, prefix = request.job, request.prefix
+    compiled = timed(job, compiled)
     fallback = portable_round_keys(job) if request.package else None
     source = target_for(job).source(compiled, prefix, request.has_test_key, fallback)
     baked = find_baked(job, source)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from lwcgen.codegen.compiler import Compiled, Compiler
 from lwcgen.codegen.header import prototype
 from lwcgen.ir.plan import Node
-from lwcgen.ir.printing import plan_lines, program_lines, step_lines, trace_lines
+from lwcgen.ir.printing import plan_lines, program_lines, routine_lines, step_lines, trace_lines
 from lwcgen.ir.steps import Step
 from lwcgen.ir.trace import trace_cipher
 from lwcgen.job import SCHEDULE, Job
@@ -21,12 +21,11 @@ _OF_MACHINE_CODE = ("0-recipe", "5-selected", "6-allocated")
 def stages(job: Job, compiled: Compiled | None) -> dict[str, str]:
     """By file name. Portable C is not `compiled`."""
     traces = trace_cipher(job.cipher)
-    roles = (SCHEDULE, *job.directions)
+    roles = (SCHEDULE, *job.cipher_directions)
+    bodies = {role: program_lines(program.body) for role, program in job.programs.items()}
+    bodies |= {role: routine_lines(routine.body) for role, routine in job.routines.items()}
     sections: dict[str, _Sections] = {
-        "1-program": {
-            prototype(job.signature(direction), "P"): program_lines(program.body)
-            for direction, program in job.programs.items()
-        },
+        "1-program": {prototype(job.signature(role), "P"): bodies[role] for role in bodies},
         "2-trace": {role: trace_lines(getattr(traces, role)) for role in roles},
     }
     if compiled:

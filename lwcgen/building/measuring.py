@@ -26,6 +26,7 @@ def make_report(request: Request, compiled: Compiled, verification: Verification
         "stack": {f"{prefix}_{name}": depth for name, depth in listing.stack.items()},
         "cycles": {f"{prefix}_{name}": count for name, count in listing.cycles.items()},
         "cycles_for_bytes": job.length,
+        "cycles_for_other_bytes": job.other_usual_lengths,
         "cycles_modelled_for": machine.modelled_core,
         "cycles_by_key_bits": {
             str(8 * cipher.key.size): {f"{prefix}_{n}": c for n, c in own.listing.cycles.items()}

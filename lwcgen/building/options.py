@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
+from lwcgen.building.choosing_modes import find_mode, nonce_size, require_suitable, tag_size
 from lwcgen.ciphers import KEY_SIZES, CipherLike, find_cipher, is_built_in
 from lwcgen.errors import InputError, unknown_choice
 from lwcgen.ir.cipher import Cipher
+from lwcgen.ir.mode import Mode
 from lwcgen.ir.operations import Kind
-from lwcgen.ir.programs import Mode
 from lwcgen.ir.trace import trace_cipher
 from lwcgen.job import (
     SCENARIOS,
@@ -30,6 +31,7 @@ from lwcgen.job import (
 )
 from lwcgen.modes import all_modes
 from lwcgen.modes.block import PERMUTE
+from lwcgen.modes.parts.sponge import SPONGE_MODES
 from lwcgen.support.arguments import integer
 from lwcgen.targets.parts import find_part
 
@@ -56,7 +58,12 @@ class Options:
         SCENARIOS,
         kind=int,
     )
-    mode: str | None = _option("[default: block]", all_modes())
+    mode: str | None = _option(
+        f"{', '.join(all_modes())}. Several, as in cmac,ctr, share one copy of the cipher. "
+        "[default: block]",
+        (),
+        "MODE",
+    )
     length: int | None = _option(
         "Fix each message's length. [default: an argument]", (), "BYTES", int
     )
@@ -65,6 +72,9 @@ class Options:
     counter_bytes: int | None = _option(
         "CTR counts in the last N bytes. [default: all]", (), "N", int
     )
+    tag_bytes: int | None = _option("[default: a whole block, or 16]", (), "N", int)
+    nonce_bytes: int | None = _option("[default: 13 for CCM, else a block or 16]", (), "N", int)
+    streaming: bool | None = _option("Add the functions that take a message in pieces.", kind=bool)
     mcu: str | None = _option("The compiler's name of the part. [default: atmega128]", (), "NAME")
     abi: Abi | None = _option(
         "bare preserves no register, as papers count. [default: c]", get_args(Abi)
@@ -95,6 +105,8 @@ class Options:
             value, choices = getattr(self, option.name), option.metadata["choices"]
             if option.metadata["kind"] is int:
                 value = integer(value, option.name)
+            elif option.metadata["kind"] is bool:
+                value = bool(value) or None
             elif value is not None and choices and (value := str(value).lower()) not in choices:
                 raise unknown_choice(f"{flag(option.name)} value", value, choices)
             object.__setattr__(self, option.name, value)
@@ -109,7 +121,7 @@ class Options:
         usual_part = "atmega328p" if self.package and not is_c else "atmega128"
         part = find_part(usual_part if self.mcu is None else self.mcu)
         usual_mode, usual_length, usual_keys = meaning_of(self.scenario or 0, model)
-        mode, length = all_modes()[self.mode or usual_mode], self.length
+        mode, length = find_mode(self.mode or usual_mode), self.length
         keys: Keys | Literal["none"] = self.keys or usual_keys
         if model.is_permutation:
             if unfit := [flag(name) for name in FOR_CIPHERS if name in self.given()]:
@@ -118,6 +130,8 @@ class Options:
                     f"{' and '.join(unfit)}."
                 )
             mode, keys = PERMUTE, "none"
+        if model.sponge:
+            mode, keys = self._for_a_sponge(model)
         if length is None and (mode.lengths == "one block" or self.scenario):
             length = model.block.size if mode.lengths == "one block" else usual_length
         key_sizes = KEY_SIZES.get(model.name, ()) if is_built_in(model) else ()
@@ -132,7 +146,7 @@ class Options:
             model,
             mode,
             _typical_length(model, part) if length is None else _length(model, part, mode, length),
-            self.direction or ("both" if model.decrypt else "encrypt"),
+            self.direction or "both",
             keys,
             _counter_bytes(model, mode, self.counter_bytes),
             part,
@@ -141,10 +155,16 @@ class Options:
             self.reach or "far",
             key_sizes,
             length is None,
+            tag_bytes=tag_size(model, mode, self.tag_bytes),
+            nonce_bytes=nonce_size(model, mode, self.nonce_bytes),
+            streaming=bool(self.streaming),
         )
-        if len(job.mode_programs) == 1:
-            job = replace(job, direction=job.mode_programs[0].direction)
-        if "decrypt" in job.directions:
+        require_suitable(job)
+        if not job.goes_both_ways or (
+            not self.direction and model.decrypt is None and "decrypt" in job.cipher_directions
+        ):
+            job = replace(job, direction="encrypt")
+        if "decrypt" in job.cipher_directions:
             model.require_decryption()
         if length is not None:
             require_counter_values(job, length)
@@ -176,6 +196,27 @@ class Options:
             )
         return mended
 
+    def _for_a_sponge(self, model: Cipher) -> tuple[Mode, Keys | Literal["none"]]:
+        assert model.sponge
+        alien = (
+            "scenario",
+            "mode",
+            "counter_bytes",
+            *(() if model.key.size else ("keys", "direction")),
+        )
+        if unfit := [flag(name) for name in alien if name in self.given()]:
+            raise InputError(
+                f"{model.name} has its own mode, and no use for {' or '.join(unfit)}. Drop that."
+            )
+        if self.keys == "ram":
+            raise InputError(
+                f"{model.name} has no round keys. Drop --keys, or bake the key in with --keys "
+                "flash."
+            )
+        return SPONGE_MODES[model.sponge.mode], self.keys or (
+            "on-the-fly" if model.key.size else "none"
+        )
+
     def _refuse_what_does_not_apply(self) -> None:
         if self.scenario is not None and self.scenario not in SCENARIOS:
             nearest = min(max(self.scenario, min(SCENARIOS)), max(SCENARIOS))
@@ -200,7 +241,18 @@ class Options:
 
 
 FOR_ASSEMBLY = ("mcu", "abi", "reach", "max_flash", "max_ram", "optimize")
-FOR_CIPHERS = ("scenario", "mode", "length", "direction", "keys", "counter_bytes", "package")
+FOR_CIPHERS = (
+    "scenario",
+    "mode",
+    "length",
+    "direction",
+    "keys",
+    "counter_bytes",
+    "package",
+    "tag_bytes",
+    "nonce_bytes",
+    "streaming",
+)
 OF_A_BUDGET = ("max_flash", "max_ram", "optimize")
 OF_THE_FILES = ("target", "package")
 
@@ -231,7 +283,7 @@ def _sbox_widths(cipher: Cipher) -> set[int]:
 
 def _typical_length(cipher: Cipher, part: Part) -> int:
     """Whole pairs of blocks: at least two, and otherwise within an eighth of the RAM."""
-    pair = 2 * cipher.block.size
+    pair = 2 * (cipher.sponge.rate if cipher.sponge else cipher.block.size)
     return pair * max(min(_TYPICAL_LENGTH, part.ram_bytes // 8) // pair, 2)
 
 

@@ -51,7 +51,9 @@ def portable_build(
 
 
 def _method(request: Request) -> str:
-    return f"portable C99, on the model's own words{_KEYS[request.job.keys]}"
+    job = request.job
+    keys = "" if job.cipher.sponge and job.takes_keys else _KEYS[job.keys]
+    return f"portable C99, on the model's own words{keys}"
 
 
 def _banner(request: Request, source: PortableSource, is_tested: bool) -> Banner:

@@ -41,7 +41,7 @@ class Published(NamedTuple):
 
 def published_figures(job: Job) -> list[Published]:
     races = [race for race in all_races() if race.cipher == job.cipher.name]
-    races = [race for race in races if _work(race.job) == _work(job)]
+    races = [race for race in races if not race.times_messages and _work(race.job) == _work(job)]
     if not races or not is_built_in(job.cipher):
         return []
     theirs = races[0].job

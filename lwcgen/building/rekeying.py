@@ -70,12 +70,12 @@ def _request_again(
 def _patched(path: Path, stored: StoredReport, request: Request) -> Build | None:
     """None unless the report and the files beside it are just as this version writes them."""
     job, old = request.job, stored.whole
-    if not (baked := stored_baked(old, job.cipher)) or request.package:
+    if not (baked := stored_baked(old, job)) or request.package:
         return None
     bodies = _bodies(path, old, request)
     if not bodies or baked_json(baked, job, bodies[".S"]) != old["baked_bytes"]:
         return None
-    bodies[".S"] = baked.with_key(bodies[".S"], job.cipher, request.key)
+    bodies[".S"] = baked.with_key(bodies[".S"], job, request.key)
     report = old | report_head(request, job.title())
     files = {
         f"{request.prefix}{suffix}": sealed(opening(suffix, request, report) + body)
@@ -105,6 +105,6 @@ def _test(request: Request, assembly: str) -> None:
     """The model has the last word on whether the table is the key's."""
     job, machine = request.job, machine_for(request.job.part)
     checker = Checker(machine, Claims(job, request.prefix, 0, True, True))
-    with machine.simulated(Linked(machine, assembly, job.cipher, request.key).image) as loaded:
+    with machine.simulated(Linked(machine, assembly, job, request.key).image) as loaded:
         checker.start(loaded)
         checker.check(checker.cases.random_inputs(request.key, 1))

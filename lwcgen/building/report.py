@@ -26,6 +26,9 @@ def make_banner(request: Request, report: Mapping[str, Any]) -> Banner:
     job, checked, prefix = request.job, report["checked"], f"{request.prefix}_"
     cycles = ", ".join(f"{name.removeprefix(prefix)} {n}" for name, n in report["cycles"].items())
     timed = f" for {job.length} bytes" if job.length_at_run_time else ""
+    timed += "".join(
+        f", with {n} of {name}" for name, n in report["cycles_for_other_bytes"].items()
+    )
     if core := report["cycles_modelled_for"]:
         timed += f", counted from the {core} core's table"
     simulator = machine_for(job.part).simulator
@@ -78,12 +81,21 @@ def proof_sentence(proof: Proof, job: Job) -> str:
             f"proved only for lengths of {_listed(proof.lengths)} bytes" if proof.lengths else ""
         )
         return f"UNKNOWN, so {covered or 'tested only'}: {proof.reason}."
-    program = job.mode_programs[0]
-    message = program.message.name if job.mode.lengths == "one block" else "message"
-    inputs = [message if buffer.is_message else str(buffer) for buffer in program.buffers]
+    is_one_block = job.mode.lengths == "one block"
+    buffers = (buffer for role in job.directions for buffer in job.buffers(role))
+    given = (
+        b
+        for b in buffers
+        if b.name not in ("out", "digest") and not (b.name == "tag" and b.is_written)
+    )
+    names = (
+        (b.name if is_one_block else "message") if b.name in ("data", "block", "state") else str(b)
+        for b in given
+    )
+    inputs = list(dict.fromkeys(names))
     inputs = ["key", *inputs] if job.keys != "none" and proof.every_key else inputs
     under = "" if proof.every_key else " under the baked-in key"
-    lengths = ", at every length" if job.length_at_run_time else ""
+    lengths = ", at every length" if job.length_at_run_time or job.routines else ""
     link = "any link" if job.reach == "far" else "any link that keeps tables below 64 KiB"
     return (
         f"Proved equal to the model for every {_listed(inputs)}{under}{lengths}, with buffers at "
@@ -101,7 +113,8 @@ def proof_json(proof: Proof, job: Job) -> dict[str, Any]:
         "verdict": proof.verdict,
         "reason": proof.reason,
         "lengths": list(proof.lengths),
-        "every_length": proof.verdict == "proved" and job.length_at_run_time,
+        "every_length": proof.verdict == "proved"
+        and (job.length_at_run_time or bool(job.routines)),
         "every_key": proof.verdict == "proved" and proof.every_key,
         "summary": proof_sentence(proof, job),
     }

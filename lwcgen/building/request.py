@@ -45,6 +45,9 @@ class Request:
             "direction": job.direction,
             "keys": job.keys,
             "counter_bytes": job.counter_bytes or None,
+            "tag_bytes": job.tag_bytes or None,
+            "nonce_bytes": job.nonce_bytes or None,
+            "streaming": job.streaming or None,
             "mcu": job.part.name,
             "abi": job.abi,
             "strategy": job.strategy,
@@ -57,6 +60,10 @@ class Request:
             "max_ram": budget.ram if budget.offers_ram or job.keys != "ram" else None,
         }
         spelled |= dict.fromkeys(FOR_ASSEMBLY if self.is_portable else ())
+        if job.cipher.sponge:
+            spelled |= dict.fromkeys(
+                ("mode", *(() if job.cipher.key.size else ("keys", "direction")))
+            )
         return Options(**spelled | dict.fromkeys(FOR_CIPHERS if job.cipher.is_permutation else ()))
 
     @cached_property
@@ -74,14 +81,18 @@ class Request:
 
     def command(self) -> str:
         words = ["lwcgen build", shlex.quote(self.job.cipher.file or self.job.cipher.name)]
-        words += [f"{flag(name)} {value}" for name, value in self.fewest_options.given().items()]
+        words += [
+            f"{flag(name)} {value}".removesuffix(" True")
+            for name, value in self.fewest_options.given().items()
+        ]
         return " ".join([*words, OWN_KEY_OPTION] if self.own_key else words)
 
     def folder_name(self) -> str:
         """A build with the user's key never lands on one with the test key."""
         words = [self.job.cipher.name]
         words += [
-            f"{flag(name)[2:]}-{value}" for name, value in self.fewest_options.given().items()
+            f"{flag(name)[2:]}-{value}".removesuffix("-True").replace(",", "-")
+            for name, value in self.fewest_options.given().items()
         ]
         return "-".join([*words, "own-key"] if self.own_key else words)
 

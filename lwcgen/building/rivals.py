@@ -18,6 +18,11 @@ SOURCES = {
     "Block Ciphers on AVR 8-bit Microcontrollers, ePrint 2014/947, Tables 7 and 8. Cycles a block "
     "are the most that round to the published cycles a byte, less the call.",
     "avr-aes-faster": "The AVR-AES-faster library with its S-box in flash, measured under simavr.",
+    "aes-and-c": "The AVR-AES-faster library under a mode written in C for the race, measured "
+    "under simavr. It beats the libraries that have these modes: AVR-Crypto-Lib, TinyCrypt and "
+    "arduinolibs.",
+    "ascon-c": "The AVR code of Ascon's designers (github.com/ascon/ascon-c), measured under "
+    "simavr. The padding of its hash was mended to match NIST SP 800-232.",
     "avr-crypto-lib": "The assembly of AVR-Crypto-Lib, measured under simavr.",
     "felics-in-bao": "FELICS, as Table 3 of Bao, Luo and Lin (ICICS 2015) quotes it.",
     "kwon": "The assembly of Kwon et al., measured under simavr. It has no key schedule, so 468 B "
@@ -46,7 +51,8 @@ class Race:
     max_flash: int
     max_ram: int
     timed: str
-    """Which functions' cycles are added up: `all`, or `data` for all but the key schedule."""
+    """Which functions' cycles are added up: `all`, `data` for all but the key schedule, or their
+    names, with the bytes of associated data and of message, as in `seal+open 16 128`."""
     rival: str
     rival_flash: int
     rival_cycles: int
@@ -60,6 +66,10 @@ class Race:
             option.removeprefix("--").replace("-", "_"): int(value) if value.isdigit() else value
             for option, value in zip(words[::2], words[1::2], strict=True)
         }
+
+    @property
+    def times_messages(self) -> bool:
+        return self.timed not in ("all", "data")
 
     @property
     def job(self) -> Job:

@@ -19,6 +19,7 @@ MAX_REPORT_BYTES = 1 << 20
 REPORTED_OPTIONS = (
     *("mode", "length", "direction", "keys", "counter_bytes", "mcu", "abi", "strategy", "reach"),
     *("max_flash", "max_ram", "optimize", "prefix"),
+    *(_ADDED_LATER := ("tag_bytes", "nonce_bytes", "streaming")),
 )
 
 
@@ -47,7 +48,11 @@ def read_report(path: Path) -> StoredReport:
         report = json.loads(read_text(path, MAX_REPORT_BYTES))
         cipher = report.get("cipher_file") or report["cipher"]
         # A file with no reach has only LPM. C has none to state.
-        stated = {"reach": None if report.get("target") == "c" else "near"} | report["options"]
+        stated = (
+            {"reach": None if report.get("target") == "c" else "near"}
+            | dict.fromkeys(_ADDED_LATER)
+            | report["options"]
+        )
         options = {name: stated[name] for name in REPORTED_OPTIONS}
         is_newer = report["version"] > REPORT_VERSION
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

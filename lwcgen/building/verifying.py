@@ -30,7 +30,7 @@ VERSION = 1
 
 _REPLACED_BY = {
     "scenario": ("mode", "length", "keys", "counter_bytes"),
-    "mode": ("length", "counter_bytes"),
+    "mode": ("length", "counter_bytes", "tag_bytes", "nonce_bytes", "streaming"),
 }
 
 _LANGUAGES = {".S": "assembler-with-cpp", ".sx": "assembler-with-cpp", ".s": "assembler"}
@@ -92,10 +92,8 @@ def verify_file(subject: Subject, key: bytes | None) -> dict[str, Any]:
     machine.require_tools()
     includes = ["-I", str(path.absolute().parent)]
     flags = [*includes, "-x", _LANGUAGES[path.suffix]]
-    baked = stored_baked(subject.report, job.cipher) if job.keys == "flash" else None
-    file = Linked(
-        machine, subject.assembly, job.cipher, key or default_key(job.cipher), flags, baked
-    )
+    baked = stored_baked(subject.report, job) if job.keys == "flash" else None
+    file = Linked(machine, subject.assembly, job, key or default_key(job.cipher), flags, baked)
     try:
         image = file.image
     except VerificationError as error:
@@ -141,7 +139,7 @@ def _with_functions(subject: Subject, image: Image) -> tuple[Job, str]:
     prefixes = [Options(prefix=subject.prefix).make_prefix(job)]
     if subject.prefix is None:
         prefixes.append(subject.path.stem)
-    directions = () if subject.has_direction or len(job.directions) == 1 else DIRECTIONS
+    directions = () if subject.has_direction or not job.goes_both_ways else DIRECTIONS
     missing: list[list[str]] = []
     for own in (job, *(replace(job, direction=direction) for direction in directions)):
         for prefix in prefixes:
@@ -173,7 +171,7 @@ def _refutation(failure: CheckFailedError, job: Job, line: int | None) -> dict[s
     inputs = {}
     if failure.inputs:
         key, buffers = failure.inputs
-        message = job.mode_programs[0].message.name
+        message = job.mode_programs[0].message.name if job.programs else "data"
         inputs = {"key": key.hex()} if job.takes_keys else {}
         inputs |= {"data" if n == message else n: value.hex() for n, value in buffers.items()}
     where = "" if failure.address is None else f", at address {failure.address:#x}"

@@ -29,7 +29,7 @@ def canonical(cipher: Cipher, linear_cost: LinearCost, slices_bytes: bool) -> Ci
     If it `slices_bytes`, S-boxes of 8 bits are to be circuits too.
     """
     traces = trace_cipher(cipher)
-    cipher = Cipher(*(getattr(cipher, each.name) for each in fields(Cipher)))
+    cipher = Cipher(*(getattr(cipher, each.name) for each in fields(Cipher) if each.init))
     if any(op.kind is Kind.CLOCK for trace in traces for op in trace.ops):
         return cipher  # Shift registers have one spelling, and kernels of their own.
 

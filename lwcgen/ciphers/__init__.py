@@ -2,14 +2,18 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from os import PathLike, fspath
 from pathlib import Path
+from typing import NamedTuple
 
 from lwcgen import model
 from lwcgen.ciphers import (
     aes,
+    ascon,
     clefia,
     katan,
     lea,
@@ -36,6 +40,7 @@ _FAMILIES = (
 CIPHERS: dict[str, Cipher] = {
     cipher.name: cipher for family in _FAMILIES for cipher in family.VARIANTS
 }
+SPONGES = {cipher.name: cipher for cipher in ascon.VARIANTS}
 KEY_SIZES = {"lea-any": lea.WITH_ROUNDS_ALIKE}
 """Builds in which one routine serves several ciphers, the shortest key first."""
 _FOR_ANY_KEY = {
@@ -44,12 +49,15 @@ _FOR_ANY_KEY = {
 }
 _BUILT_IN = {
     (cipher.name, cipher.schedule)
-    for cipher in chain(CIPHERS.values(), _FOR_ANY_KEY.values(), *KEY_SIZES.values())
+    for cipher in chain(
+        CIPHERS.values(), SPONGES.values(), _FOR_ANY_KEY.values(), *KEY_SIZES.values()
+    )
 }
 _LEAST_BLOCK_BITS = 64
 _LEAST_KEY_BITS = 112
 _MAIN_VARIANTS = {
     "aes": "aes-128",
+    "ascon": "ascon-aead128",
     "clefia": "clefia-128",
     "katan": "katan-64",
     "lea": "lea-128",
@@ -89,16 +97,16 @@ def is_built_in(cipher: Cipher) -> bool:
 
 def _built_in(name: str) -> Cipher:
     """Case and punctuation do not matter, and a family's name means its main variant."""
-    families = {family: CIPHERS[variant] for family, variant in _MAIN_VARIANTS.items()}
-    for spelling, cipher in (CIPHERS | _FOR_ANY_KEY | families).items():
+    families = {family: (CIPHERS | SPONGES)[variant] for family, variant in _MAIN_VARIANTS.items()}
+    for spelling, cipher in (CIPHERS | SPONGES | _FOR_ANY_KEY | families).items():
         if _letters_and_digits(spelling) == _letters_and_digits(name):
             return cipher
-    raise unknown_choice("cipher", name, CIPHERS | _FOR_ANY_KEY)
+    raise unknown_choice("cipher", name, CIPHERS | SPONGES | _FOR_ANY_KEY)
 
 
 def size_warning(cipher: Cipher) -> str | None:
     """One line, if the block or the key is too short for new designs."""
-    if cipher.is_permutation:
+    if cipher.is_permutation or cipher.sponge:
         return None
     block, key, faults = 8 * cipher.block.size, 8 * cipher.key.size, []
     if block < _LEAST_BLOCK_BITS:
@@ -115,6 +123,29 @@ def known_answers(cipher: Cipher) -> list[KnownAnswer]:
     path = Path(__file__).with_name("vectors") / f"{cipher.name}.json"
     return [
         KnownAnswer(*(bytes.fromhex(vector[part]) for part in KnownAnswer._fields))
+        for vector in json.loads(path.read_text(encoding="utf-8"))["vectors"]
+    ]
+
+
+class KnownMessage(NamedTuple):
+    key: bytes
+    function: str
+    given: Mapping[str, bytes]
+    left: Mapping[str, bytes]
+
+
+@cache
+def known_messages(cipher: Cipher) -> list[KnownMessage]:
+    """Those of a sponge, by the names of a function's buffers."""
+    if not cipher.sponge:
+        return []
+    path = Path(__file__).with_name("vectors") / f"{cipher.name}.json"
+    return [
+        KnownMessage(
+            bytes.fromhex(vector["key"]),
+            vector["function"],
+            *({n: bytes.fromhex(v) for n, v in vector[side].items()} for side in ("given", "left")),
+        )
         for vector in json.loads(path.read_text(encoding="utf-8"))["vectors"]
     ]
 

@@ -29,7 +29,7 @@ def _choice(literal: object) -> NearestChoice:
     return NearestChoice(get_args(literal))
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -38,7 +38,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-key_options = _together(
+key_options = together(
     click.option("--key", metavar="TEXT", help="The key: hex, an array or base64."),
     click.option("--key-file", type=Path, metavar="PATH", help="The same in a file, or raw bytes."),
     click.option(
@@ -58,6 +58,11 @@ def click_options(names: Collection[str]) -> Callable[[_Command], _Command]:
     options = []
     for option in (option for option in fields(Options) if option.name in names):
         about = option.metadata
+        if about["kind"] is bool:
+            options.append(
+                click.option(flag(option.name), is_flag=True, default=None, help=about["help"])
+            )
+            continue
         choices = [str(choice) for choice in about["choices"]]
         options.append(
             click.option(
@@ -70,16 +75,16 @@ def click_options(names: Collection[str]) -> Callable[[_Command], _Command]:
                 help=about["help"],
             )
         )
-    return _together(*options)
+    return together(*options)
 
 
 _OF_A_JOB = {option.name for option in fields(Options)} - {*OF_A_BUDGET, *OF_THE_FILES}
 job_options = click_options(_OF_A_JOB)
-build_options = _together(
+build_options = together(
     click.argument("cipher"), job_options, key_options, click_options(OF_A_BUDGET)
 )
 
-output_options = _together(
+output_options = together(
     click.option("-o", "--output", type=folder, metavar="DIR", help="[default: under generated/]"),
     click.option(
         "--json", "as_json", is_flag=True, help="Print the report instead of the summary."

@@ -15,6 +15,8 @@ from lwcgen.support.wording import counted
 from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.registry import machine_for
 
+_BUFFERS = {"ad": "associated data", "out": "output"}
+
 
 def deliver(result: Build, output: Path | None, as_json: bool, explain: Path | None = None) -> None:
     report, place = result.report, output or Path("generated", result.name)
@@ -59,6 +61,8 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             "",
             f"for {counted(report['cycles_for_bytes'], 'byte')} of data; the length is an argument",
         )
+    for name, count in report["cycles_for_other_bytes"].items():
+        yield "", f"with {counted(count, 'byte')} of {_BUFFERS[name]}"
     if core := report["cycles_modelled_for"]:
         yield "", f"counted from the {core} core's table, as no simulator times that core"
     for bits, own in report["cycles_by_key_bits"].items():

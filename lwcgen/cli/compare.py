@@ -25,8 +25,8 @@ from lwcgen.targets.parts import find_part
 from lwcgen.verify.machines.registry import machine_for
 
 _AS_IN_BUILD = (
-    *("mode", "length", "direction", "keys", "counter_bytes", "mcu", "abi"),
-    *("max_flash", "max_ram", "optimize", "strategy", "reach"),
+    *("mode", "length", "direction", "keys", "counter_bytes", "tag_bytes", "nonce_bytes"),
+    *("mcu", "abi", "max_flash", "max_ram", "optimize", "strategy", "reach"),
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from lwcgen.bench.front import Front, point_of
+from lwcgen.bench.front import Front, points_of
 from lwcgen.building.options import Options
 from lwcgen.building.published import published_figures
 from lwcgen.building.request import Request, make_request
@@ -59,13 +59,14 @@ def command(
         refuse_to_replace(path, "front")
 
     choices = list(_with_progress(request))[::-1]
-    front = Front(request.job, [point_of(request, choice) for choice in choices])
+    front = Front(request.job, points_of(request, choices))
     write_files({path: _contents(front, format) for path, format in formats.items()})
     if STANDARD_OUTPUT in formats:
         return
     goal = options["optimize"] or "balanced"
     best = min(choices, key=lambda choice: SCORES[goal](choice.cost))
-    click.echo("\n".join(_table(front, choices.index(best), goal)))
+    marked = sum(point.flash <= best.cost.flash for point in front.points) - 1
+    click.echo("\n".join(_table(front, marked, goal)))
     announce(*formats, err=False)
 
 

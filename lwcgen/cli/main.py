@@ -18,10 +18,12 @@ _COMMANDS = {
     "decrypt": "lwcgen.cli.crypt:decrypt",
     "encrypt": "lwcgen.cli.crypt:encrypt",
     "explore": "lwcgen.cli.explore:command",
+    "hash": "lwcgen.cli.crypt:hash_",
     "list": "lwcgen.cli.list:command",
     "new": "lwcgen.cli.new:command",
     "rekey": "lwcgen.cli.rekey:command",
     "sbox": "lwcgen.cli.sbox:command",
+    "tag": "lwcgen.cli.crypt:tag",
     "trace": "lwcgen.cli.trace:command",
     "verify": "lwcgen.cli.verify:command",
 }
@@ -66,5 +68,5 @@ class _Lwcgen(click.Group):
 @click.group(cls=_Lwcgen, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lwcgen")
 def main() -> None:
-    """Generate fast, verified AVR assembly for lightweight block ciphers."""
+    """Generate fast, verified AVR assembly for lightweight cryptography."""
     show_notices()

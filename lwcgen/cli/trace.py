@@ -31,6 +31,8 @@ def command(
     the first. The exit status is 1 if the result is not the known answer.
     """
     cipher = find_cipher(name, check=False)
+    if cipher.sponge:
+        cipher = cipher.permutation()
     if decrypt:
         cipher.require_decryption()
     key, block = _inputs(cipher, decrypt, chosen_key(context, options | {"cipher": cipher}), data)

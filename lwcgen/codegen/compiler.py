@@ -11,7 +11,7 @@ from lwcgen.codegen.mirror import MirroredRounds
 from lwcgen.codegen.module import Module
 from lwcgen.codegen.programs import ProgramLowering
 from lwcgen.codegen.recipe import Idioms, Piece, Recipe, UnsuitableError
-from lwcgen.codegen.target import AnyTarget, Listing
+from lwcgen.codegen.target import AnyTarget, Listing, Routines
 from lwcgen.codegen.word_level import WordLevel
 from lwcgen.ir.plan import Loop, Node, Structure, make_plan
 from lwcgen.job import SCHEDULE
@@ -64,19 +64,21 @@ class Compiler:
             f.name: False for f in fields(Idioms) if f.name not in target.idioms
         }
         self._plans: dict[tuple[int, Structure], list[Node]] = {}
+        self._routines: dict[tuple[bool, int], Routines] = {}
 
     def compile(self, pieces: Sequence[Piece], effort: int | None = None) -> Compiled:
         """`pieces` must have every role once, and agree on the key store."""
         if (maker := self.maker_of(pieces)) is not self:
             return maker.compile(pieces, effort)
         pieces = sorted(pieces, key=lambda piece: self.all_roles.index(piece.roles[0]))
-        names: set[str] = set()
-        listings = [self.listing(piece, self.lower(piece, names), effort) for piece in pieces]
         size = self.round_key_bytes(pieces[0])
+        routines = [self.routines(pieces[-1].recipe, size)] if self.job.caller else []
+        names = {name for each in routines for name in each.names}
+        listings = [self.listing(piece, self.lower(piece, names), effort) for piece in pieces]
         compiled = Compiled(
             tuple(pieces),
             self.method(pieces),
-            self.target.link(listings, size),
+            self.target.link([*listings, *(each.listing for each in routines)], size),
             0 if self.job.keys_on_stack else size,
             self.words.leaves_out_tables,
         )
@@ -128,9 +130,19 @@ class Compiler:
             # Where bounds rule out few pieces, many must be allocated.
             share = 1 + any(kernel.needs_many_copies for kernel in self.words.kernels.values())
             effort = min(max(_EFFORT_FOR_ONE_INSTRUCTION // share // module.length, least), most)
+            if piece.recipe.frame_in_block and self.job.keys == "none":
+                effort = most  # Few such pieces compete, and their registers are all but full.
             if len(module.routines) == 1 and piece.roles[0] not in self.job.directions:
                 effort //= 3
         return allocate(module.unit(), module.registers, effort, checked=checked)
+
+    def routines(self, recipe: Recipe, round_key_bytes: int) -> Routines:
+        """The functions of a core's caller. The last piece of a build says how they are made."""
+        size = round_key_bytes if self.job.keys_on_stack else 0
+        if (recipe.unrolls_routines, size) not in self._routines:
+            made = self.target.routines(recipe.unrolls_routines, size)
+            self._routines[recipe.unrolls_routines, size] = made
+        return self._routines[recipe.unrolls_routines, size]
 
     def planned(self, recipe: Recipe, role: str) -> Body | None:
         """None if the target lowers the role in a way of its own, which has no plan."""
@@ -188,6 +200,8 @@ class Compiler:
             return 0
         store, window = self.words.store(piece.recipe, SCHEDULE), self.words.window
         size = store.size + (store.limb_bytes if self.job.key_sizes else 0)
+        if self.job.caller and not self.job.keys_on_stack:
+            size += self.job.caller.derivation.size
         if window is None or piece.recipe.schedule_window is None:
             return size
         return size + min(window.overrun, self.target.window_forms[piece.recipe.schedule_window])
@@ -220,8 +234,13 @@ class Compiler:
                 shared = shared or MirroredRounds(module, body.steps.steps, body.plan, body.store)
                 body = replace(body, shared=shared, backward=direction == "decrypt")
             function = Function(module, self.job, direction, body.looks_up)
-            lanes = self.words.lanes(recipe.kernel, direction)
-            ProgramLowering(function, recipe, body, lanes).lower_all()
+            if not function.takes_registers:
+                lanes = self.words.lanes(recipe.kernel, direction)
+                ProgramLowering(function, recipe, body, lanes).lower_all()
+            elif recipe.frame_in_block:
+                raise UnsuitableError("the block has no buffer")
+            else:
+                function.run_on_registers(body)
 
     def _bytes_per_iteration(self, body: Body) -> int:
         """Of round keys, in the one loop that serves every key size."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Pointer, Var
+from lwcgen.codegen.recipe import UnsuitableError
 from lwcgen.regalloc.code import Instr
 
 BEFORE_ALL = -1
@@ -62,6 +63,7 @@ class Constants(ABC):
         self.counters: dict[Var, dict[int, int]] = {}
         """The value that each takes at each step."""
         self._entries: list[tuple[int, Any]] = []
+        self._late_start: tuple[Var, int, int] | None = None
         self._limb_bytes, self._values = e.limb_bytes, 1 << 8 * e.limb_bytes
 
     def read(self, e: Emitter, indexes: Sequence[int], entries: Sequence[Any]) -> Var:
@@ -103,6 +105,13 @@ class Constants(ABC):
                 return Ending(counter, values[-1])
         return None
 
+    def start_late(self, rounds: Var, usual: int, fewer: int) -> None:
+        """The variable holds one of the two counts. The counter that ends the loop starts to
+        suit."""
+        if self._entries or len(self.counters) != 1:
+            raise UnsuitableError("the rounds must differ only by the counter that ends their loop")
+        self._late_start = rounds, usual, fewer
+
     def is_read_by(self, instr: Instr) -> bool:
         return not (
             self.counters.keys().isdisjoint(instr.uses) and {*self.cursor}.isdisjoint(instr.uses)
@@ -119,7 +128,12 @@ class Constants(ABC):
             self._point_to_table(setup)
         for counter, values in self.counters.items():
             first = values[BEFORE_ALL]
-            start = self.at_hand[first] if first in self.at_hand else setup.literal(first)
+            if self._late_start:
+                rounds, usual, fewer = self._late_start
+                bit, later = (usual & ~fewer).bit_length() - 1, list(values.values())[usual - fewer]
+                start = setup.choose_by_bit(rounds, bit, later, first)
+            else:
+                start = self.at_hand[first] if first in self.at_hand else setup.literal(first)
             setup.assign((counter,), (start,))
         return setup.code
 

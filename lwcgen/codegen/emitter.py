@@ -49,6 +49,8 @@ class Emitter(ABC):
     max_displacement: ClassVar[int]
     displaced_pointers: ClassVar[int]
     """How many can be in use at once."""
+    most_block_limbs: ClassVar[int]
+    """That a core takes in registers."""
 
     def __init__(self, module: Module, name: str, repeated: bool = False) -> None:
         self.module = module
@@ -177,6 +179,9 @@ class Emitter(ABC):
     def add(self, a: Var, b: Var, subtracts: bool = False) -> Var: ...
 
     @abstractmethod
+    def choose_by_bit(self, value: Var, bit: int, if_clear: int, if_set: int) -> Var: ...
+
+    @abstractmethod
     def count_blocks(
         self, counter: "BufferAccess", size: int, width: int, lanes: int, bytes_left: Sequence[Var]
     ) -> list[list[Var]]:
@@ -248,11 +253,11 @@ class Emitter(ABC):
     # Control. `taken` is how often a branch is, in all its runs.
 
     @abstractmethod
-    def arguments(self, count: int) -> list[Pointer]:
-        """Starts a function that C can call."""
+    def arguments(self, count: int, block_limbs: int = 0) -> list[Pointer]:
+        """Starts a function. A core may take its block in registers too, which then comes last."""
 
     @abstractmethod
-    def leave(self, result: Var | None) -> None:
+    def leave(self, result: Var | None, block: Sequence[Var] = ()) -> None:
         """Ends it."""
 
     @abstractmethod

@@ -42,7 +42,7 @@ def add_frames(module: Module, limit: int, checked: bool) -> None:
     """At most `limit` registers then hold values."""
     file, constants = module.registers, _constants(module)
     file = replace(file, order=tuple(r for r in file.order if r not in module.frame_registers))
-    unit = framed(module.unit(), file, min(limit, len(file.order) - 1), constants, checked)
+    unit = framed(module.unit(), file, min(limit, len(file.order)), constants, checked)
     module.allowed, module.pairs = list(unit.allowed), list(unit.pairs)
     module.identities = {}  # What was the same code in two modules may now differ.
     pointer, runs = module.pointer("frame"), call_counts(unit)

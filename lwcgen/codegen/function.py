@@ -11,14 +11,14 @@ from lwcgen.codegen.frame import copy_to_frame, leave_in_block, take_from_block
 from lwcgen.codegen.loops import Shortfall, counted
 from lwcgen.codegen.mirror import MirroredRounds
 from lwcgen.codegen.module import Module, Var
-from lwcgen.codegen.recipe import KeyReading
+from lwcgen.codegen.recipe import KeyReading, UnsuitableError
 from lwcgen.codegen.round_keys import FixedKeys, FlashKeys, KeyReader, KeyWriter, RamKeys
 from lwcgen.codegen.state import Context, InMemory, State, registers_for
 from lwcgen.codegen.unordered_keys import DisplacedKeys, WrappingKeys
 from lwcgen.ir.operations import Kind
-from lwcgen.ir.plan import Node
+from lwcgen.ir.plan import Loop, Node
 from lwcgen.ir.steps import Steps
-from lwcgen.job import Job
+from lwcgen.job import SCHEDULE, Job
 from lwcgen.kernels.key_store import KeyStore
 from lwcgen.regalloc.code import Instr, Role
 
@@ -49,8 +49,16 @@ class Function:
         signature = job.signature(role)
         self.e = module.emitter(module.unique_name(signature.name))
         self.e.begin("Take the arguments")
-        pointers = self.e.arguments(len(signature.parameters))
-        self.arguments = dict(zip((p.name for p in signature.parameters), pointers, strict=True))
+        names = [parameter.name for parameter in signature.parameters]
+        limbs = job.cipher.block.size // self.e.limb_bytes
+        self.takes_registers = (
+            bool(job.caller) and role != SCHEDULE and limbs <= self.e.most_block_limbs
+        )
+        """Then its first argument is the block itself, and not the address."""
+        names += ["rounds"] if job.caller and job.caller.shorter_rounds else []
+        pointers = self.e.arguments(len(names) - self.takes_registers, limbs * self.takes_registers)
+        names = names[self.takes_registers :] + names[: self.takes_registers]
+        self.arguments = dict(zip(names, pointers, strict=True))
         self.constants = self.e.constants(looks_up)
         self._setup = module.emitter(signature.name)
         self._setup.begin("Take the arguments")
@@ -103,6 +111,12 @@ class Function:
         by_offset = [{i: next(computed) for word in offsets for i in word} for _ in blocks]
         return [[result[i] for i in sorted(result)] for result in by_offset]
 
+    def run_on_registers(self, body: Body) -> None:
+        """The whole of a core that `takes_registers`."""
+        self.take_keys(body.key_reading)
+        *_, block = self.arguments.values()
+        self.finish(None, *self.run_cipher(body, [self.e.copies(block)]))
+
     def run_in_place(self, body: Body, data: BufferAccess) -> None:
         """On a block that stays in its buffer, as far as the registers cannot hold it."""
         e = self.e
@@ -139,14 +153,14 @@ class Function:
             e.begin("The key is used as it is")
             e.store_next(dest, e.load_next(source))
 
-    def finish(self, result: Var | None = None) -> None:
+    def finish(self, result: Var | None = None, block: Sequence[Var] = ()) -> None:
         e, setup = self.e, self._setup
         setup.begin("Hold constants in registers")
         for value, variable in self.module.resident_constants.items():
             setup.assign((variable,), (setup.resident_value(value, e),))
         e.code[self._body_starts : self._body_starts] = setup.code
         e.begin("Return")
-        e.leave(result)
+        e.leave(result, block)
         self.module.routines[e.name] = e.code
 
     @contextmanager
@@ -213,7 +227,20 @@ class Function:
             if context.reader:
                 context.reader.start(self.e)
             state = [inputs[i] for i in body.steps.entry]
-            return PlanLowering(context).lower(self.e, body.plan, state)
+            state = PlanLowering(context).lower(self.e, body.plan, state)
+            if "rounds" in self.arguments and self.job.caller:
+                self._allow_fewer_rounds(body.plan, self.job.caller.shorter_rounds)
+            return state
+
+    def _allow_fewer_rounds(self, plan: Sequence[Node], fewer: int) -> None:
+        """They are the last of one loop, which differ from the first only by a counter."""
+        loop, sponge = plan[0], self.job.caller and self.job.caller.cipher.sponge
+        is_plain = len(plan) == 1 and isinstance(loop, Loop) and not loop.tail
+        if not (
+            sponge and is_plain and isinstance(loop, Loop) and loop.iterations == sponge.rounds
+        ):
+            raise UnsuitableError("only a plain loop over the rounds can start late")
+        self.constants.start_late(self.arguments["rounds"][0], sponge.rounds, fewer)
 
     def _needs_constants(self, instr: Instr) -> bool:
         if instr.role is Role.CALL:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lwcgen.ir.programs import Buffer, Length, Signature
+from lwcgen.ir.programs import Signature, type_of
 from lwcgen.job import Job
 from lwcgen.support.rendering import Banner, render
 
@@ -18,7 +18,7 @@ class Fallback(NamedTuple):
 
 
 def prototype(signature: Signature, prefix: str) -> str:
-    parameters = ", ".join(map(_declaration, signature.parameters))
+    parameters = ", ".join(f"{type_of(p, prefix)}{p.name}" for p in signature.parameters)
     return f"{'int' if signature.has_result else 'void'} {prefix}_{signature.name}({parameters})"
 
 
@@ -38,12 +38,10 @@ def header_text(
     round_keys: Sizes,
     fallback: Fallback | None = None,
 ) -> str:
-    sizes = [("BLOCK_BYTES", job.cipher.block.size), ("KEY_BYTES", job.cipher.key.size)]
-    if job.cipher.is_permutation:
-        sizes = [("STATE_BYTES", job.length)]
-    sizes += [] if fallback else round_keys
-    if job.mode.lengths != "one block" and not job.length_at_run_time:
-        sizes.append(("DATA_BYTES", job.length))
+    sizes = sorted(
+        [*job.sizes.items(), *([] if fallback else round_keys)], key=lambda s: s[0] == "DATA_BYTES"
+    )
+    types = {b.type_name: None for role in job.directions for b in job.buffers(role) if b.type_name}
     functions = [
         (prototype(signature, prefix), signature.purpose.format(P=prefix.upper()))
         for signature in job.signatures
@@ -55,13 +53,10 @@ def header_text(
         prefix=prefix,
         functions=functions,
         sizes=sizes,
+        types=types,
         round_keys=round_keys,
         fallback=fallback,
-        includes=["stddef.h", "stdint.h"] if job.length_at_run_time else ["stdint.h"],
+        includes=["stddef.h", "stdint.h"]
+        if any("size_t" in text for text, _ in functions)
+        else ["stdint.h"],
     )
-
-
-def _declaration(parameter: Buffer | Length) -> str:
-    if isinstance(parameter, Length):
-        return f"size_t {parameter.name}"
-    return f"{'' if parameter.is_written else 'const '}uint8_t *{parameter.name}"

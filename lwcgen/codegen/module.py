@@ -65,6 +65,8 @@ class Module(ABC):
     """Subroutines by what they were made from, which spares making them again."""
     shortened_loops: dict[str, tuple[str, int]] = field(default_factory=dict)
     """By function, the label and iterations of a loop that a shorter key ends early."""
+    saving_routine: str = ""
+    """If all its functions run inside this one, which then saves the caller's registers."""
     has_frame: bool = False
     block_limbs: int = 0
     """If the caller's block serves as the frame."""

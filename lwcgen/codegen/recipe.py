@@ -87,6 +87,8 @@ class Recipe:
     """A buffer that one block hands to the next, such as an IV, is kept in registers."""
     spilled: int = 0
     """How many limbs of the mode's pointers and counts wait on the stack while the rounds run."""
+    unrolls_routines: bool = False
+    """The code around a core takes whole blocks, and several bytes, without a loop."""
 
 
 class Piece(NamedTuple):

@@ -59,8 +59,21 @@ class Overhead(NamedTuple):
     ram: int = 0
 
 
+class Routines(NamedTuple):
+    """The functions around a core. Their cycles are only an estimate, and leave out the core's."""
+
+    listing: Listing
+    names: set[str]
+    stack_at_call: Mapping[str, int]
+    """By the core's role: the most that lies above its return address."""
+
+
 class Source(Protocol):
     """A build as text."""
+
+    @property
+    def job(self) -> Job:
+        """As it was compiled."""
 
     def assembly(self, key: bytes, banner: Banner = ()) -> str:
         """`key` is baked in if the job keeps its round keys in flash."""
@@ -116,6 +129,10 @@ class Target(ABC, Generic[_Module, _Listing]):
     @abstractmethod
     def link(self, listings: Sequence[_Listing], round_key_bytes: int) -> _Listing:
         """One file from the pieces of a build, with the code that the overheads below stand for."""
+
+    @abstractmethod
+    def routines(self, unrolls: bool, round_key_bytes: int) -> Routines:
+        """Of the job's caller. The size is that of round keys on the stack."""
 
     @abstractmethod
     def stack_keys_overhead(self, round_key_bytes: int, role: str) -> Overhead:

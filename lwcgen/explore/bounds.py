@@ -20,6 +20,8 @@ from lwcgen.support.forking import Ahead
 
 _MOST_STEPS_OF_CODE = 80
 _WORK_OF_SPILLING = 6
+_MANY_ROUND_KEY_BYTES = 1023
+"""Routines with so many on their stack are no smaller than any others."""
 _COMPUTING = {Kind.XOR, Kind.ADD, Kind.SUB, Kind.CELLS}
 
 
@@ -45,7 +47,17 @@ def cost_of(
     """What a piece adds to a build, given the figures of its own code. Also its cycles by role."""
     job, by_role = compiler.job, Counter(cycles)
     fixed_ram = compiler.round_key_bytes(piece)
-    if job.keys_on_stack:
+    around = 0
+    if job.caller:
+        listing, _, above = compiler.routines(piece.recipe, _MANY_ROUND_KEY_BYTES)
+        on_stack = _MANY_ROUND_KEY_BYTES * job.keys_on_stack
+        stack = {role: depth + above[role] - on_stack for role, depth in stack.items()}
+        if job.directions[-1] in piece.roles:
+            flash, around = flash + listing.flash, max(listing.cycles.values())
+            stack[job.directions[-1]] = max(
+                stack[job.directions[-1]], max(listing.stack.values()) - on_stack
+            )
+    elif job.keys_on_stack:
         callers = {role: compiler.target.stack_keys_overhead(fixed_ram, role) for role in stack}
         stack = {role: depth + callers[role].ram for role, depth in stack.items()}
         if SCHEDULE in piece.roles:
@@ -58,7 +70,7 @@ def cost_of(
         flash,
         fixed_ram,
         max(stack.values()),
-        sum(count * job.times(role) for role, count in by_role.items()),
+        around + sum(count * job.times(role) for role, count in by_role.items()),
         sum(count for role, count in by_role.items() if not job.times(role)),
     )
     return cost, by_role
@@ -132,7 +144,12 @@ class Bounds:
             with suppress(UnsuitableError):
                 body = self.compiler.body(recipe, roles[0])
                 structure = recipe.schedule_structure if roles == (SCHEDULE,) else recipe.structure
-                rest = replace(recipe, structure=Structure(), schedule_structure=Structure())
+                rest = replace(
+                    recipe,
+                    structure=Structure(),
+                    schedule_structure=Structure(),
+                    unrolls_routines=False,
+                )
                 plan = (roles, rest, id(body.steps), outline(body.plan))
                 is_rolled = structure.unroll == 1 and (
                     structure.inner_unroll == 1

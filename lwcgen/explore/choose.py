@@ -84,7 +84,9 @@ class Chooser:
                 None, (self._best(_Aim(maxsize, maxsize, goal)) for goal in ("size", "ram"))
             )
             if not (attempt := next(self._attempts, None)):
-                raise _part_too_small(self.compiler.job, self._too_large)
+                raise _part_too_small(
+                    self.compiler.job.caller or self.compiler.job, self._too_large
+                )
             self._search(*attempt)
         return choice
 

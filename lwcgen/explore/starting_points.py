@@ -118,8 +118,18 @@ def with_frames(compiler: Compiler, starts: Sequence[Recipe]) -> Iterator[Recipe
             yield recipe
             if job.mode.lengths == "one block" and recipe.key_reading != "inline":
                 yield replace(recipe, frame_in_block=True)
+                if job.keys == "none" and not recipe.structure.call_steps:
+                    yield from _without_keys(compiler, replace(recipe, frame_in_block=True))
             elif job.mode.lengths == "one block":
                 yield from (replace(recipe, kept_in_frame=size) for size in key_parts(compiler))
+
+
+def _without_keys(compiler: Compiler, recipe: Recipe) -> Iterator[Recipe]:
+    """Every register but the frame's may hold state, or fewer if subroutines need their own."""
+    most = len(compiler.target.registers.order) - compiler.target.pointer_limbs
+    idioms = Idioms(multiply=False, resident_constants=False, resident_limits=False)
+    yield replace(recipe, registers=most, idioms=idioms)
+    yield replace(recipe, registers=most - most // 5, idioms=replace(idioms, short_loops=True))
 
 
 def _sharing_steps(compiler: Compiler, recipe: Recipe) -> Recipe:

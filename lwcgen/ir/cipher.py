@@ -135,6 +135,18 @@ class KnownAnswer(NamedTuple):
     ciphertext: bytes
 
 
+class Sponge(NamedTuple):
+    """What makes a permutation an algorithm of its own."""
+
+    mode: Literal["aead", "hash", "xof"]
+    rate: int
+    initial_value: bytes
+    rounds: int
+    rounds_between_blocks: int
+    last_rounds: Callable[[int], Rounds]
+    """The permutation, with only so many."""
+
+
 @dataclass(frozen=True)
 class Cipher:
     """What the rest of lwcgen works on. Models are written with `lwcgen.model.Cipher`."""
@@ -155,11 +167,18 @@ class Cipher:
     """The path of the user's file, as it was given, if the cipher comes from one."""
     known_answers: tuple[KnownAnswer, ...] = ()
     """Those given with the model. `ciphers.known_answers` has the built-in ones too."""
+    sponge: Sponge | None = field(default=None, init=False)
+
+    def permutation(self, rounds: int = 0) -> "Cipher":
+        """That of a sponge, with all its rounds or only the last."""
+        assert self.sponge
+        rounds_ = self.sponge.last_rounds(rounds or self.sponge.rounds)
+        return Cipher(self.name, self.title, self.block, NO_KEY, no_schedule, rounds_, None, "")
 
     @property
     def is_permutation(self) -> bool:
         """Then it has no key, and `encrypt` is all that it does."""
-        return not self.key.size
+        return not (self.key.size or self.sponge)
 
     def require_decryption(self) -> Rounds:
         if self.is_permutation:
@@ -170,6 +189,13 @@ class Cipher:
                 "or use --direction encrypt or --mode ctr."
             )
         return self.decrypt
+
+
+@dataclass(frozen=True)
+class SpongeCipher(Cipher):
+    """The block is the state, `encrypt` permutes it, and only the mode reads the key."""
+
+    sponge: Sponge | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,29 @@
 """Programs, traces, steps and plans as text, for people."""
 
+import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
+from lwcgen.ir import routines
 from lwcgen.ir.operations import MARKS, KeyWord, Kind, Substitution
 from lwcgen.ir.plan import Loop, Node, Run, Subroutine
 from lwcgen.ir.programs import Assign, EachBlock, Statement
+from lwcgen.ir.routines import (
+    Block,
+    If,
+    Left,
+    Move,
+    Procedure,
+    Reached,
+    Read,
+    RunCipher,
+    Through,
+    While,
+    inner_blocks,
+)
 from lwcgen.ir.steps import Shape, Step
 from lwcgen.ir.trace import Op, Trace
+from lwcgen.support.wording import counted
 
 _MOST_SHOWN = 8
 
@@ -22,6 +38,42 @@ def program_lines(statements: Sequence[Statement]) -> Iterator[str]:
                 yield f"{dest.name} = {' ^ '.join(source.name for source in sources)}"
         else:
             yield f"{type(statement).__name__}({', '.join(place.name for place in statement)})"
+
+
+def routine_lines(block: Block) -> Iterator[str]:
+    for statement in block:
+        yield described(statement)
+        for number, inner in enumerate(filter(None, inner_blocks(statement))):
+            yield from ["Otherwise"] * number
+            yield from _indented(routine_lines(inner))
+
+
+def described(statement: routines.Statement) -> str:
+    """Without the statements inside it."""
+    match statement:
+        case Move(dest, sources):
+            terms = (f"0x{s.hex()}" if isinstance(s, bytes) else str(s) for s in sources)
+            return f"{dest} = {' ^ '.join(terms) or 0}"
+        case RunCipher(block, direction, rounds):
+            return f"{direction.capitalize()} {block}" + f", with {rounds} rounds" * bool(rounds)
+        case Read(source):
+            return f"The stream is {source}"
+        case Through(window, (_, own, theirs)):
+            changes = {"sum": "their sum", "other": "the other's byte"}
+            takes = (
+                f"{who} takes {changes[how]}" for who, how in ((window, own), ("it", theirs)) if how
+            )
+            return f"Go through the stream, where {' and '.join(takes)}"
+        case If(Left(count)) | While(Left(count)):
+            return f"{type(statement).__name__} it has {counted(count, 'byte')} or more"
+        case If(Reached(at, position)):
+            return f"If {at} has reached {position}"
+        case Procedure(name):
+            return name.capitalize()
+    words = re.sub(
+        r"(?<=.)([A-Z])", lambda capital: f" {capital[0].lower()}", type(statement).__name__
+    )
+    return f"{words}: {', '.join(str(part) for part in statement if part is not None)}"
 
 
 def trace_lines(trace: Trace) -> Iterator[str]:

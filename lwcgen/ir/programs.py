@@ -3,11 +3,9 @@
 A program works on whole blocks. Each back end decides where they lie, and how many go at once.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-
-from lwcgen.support.wording import counted
 
 Direction = Literal["encrypt", "decrypt"]
 DIRECTIONS: tuple[Direction, ...] = ("encrypt", "decrypt")
@@ -19,12 +17,16 @@ class Buffer:
 
     name: str
     size: int | None = None
-    """None for the message, which has the job's length."""
+    """None for a message, whose length is the job's or an argument."""
     is_written: bool = True
     noun: str = ""
     """What messages call it, if not by its name."""
     counter_bytes: int = 0
     """How many of its last bytes `Count` counts in."""
+    type_name: str = ""
+    """Less the prefix, if it is a struct to C."""
+    positions: int = 0
+    """If its last byte is a position, which is no secret: how many values that has."""
 
     @property
     def is_message(self) -> bool:
@@ -35,10 +37,11 @@ class Buffer:
 
 
 class Length(NamedTuple):
-    """An argument that gives the message's length, in units of so many bytes."""
+    """An argument that gives a buffer's length, in units of so many bytes."""
 
     name: str
     unit: int
+    buffer: str
 
 
 @dataclass(frozen=True)
@@ -142,31 +145,13 @@ class Program:
         return len(self.body) == 1 and moves == [(loop.block, (message,)), (message, (loop.block,))]
 
 
-class Shape(NamedTuple):
-    """What a mode's programs depend on."""
-
-    block_bytes: int
-    length: int | None
-    """None if it is an argument."""
-    counter_bytes: int
-
-    def amount(self, unit: str) -> str:
-        return f"that many {unit}" if self.length is None else counted(self.length, "byte")
-
-
-@dataclass(frozen=True)
-class Mode:
-    name: str
-    programs: Callable[[Shape], Sequence[Program]]
-    lengths: Literal["one block", "blocks", "bytes"]
-    has_counter: bool = False
-
-    @property
-    def title(self) -> str:
-        return self.lengths if self.lengths == "one block" else self.name.upper()
-
-    def __repr__(self) -> str:
-        return self.name
+def type_of(parameter: Buffer | Length, prefix: str) -> str:
+    """In C, ready for a name to follow."""
+    if isinstance(parameter, Length):
+        return "size_t "
+    if parameter.type_name:
+        return f"{prefix}_{parameter.type_name} *"
+    return "uint8_t *" if parameter.is_written else "const uint8_t *"
 
 
 def accesses(statements: Sequence[Statement]) -> Iterator[tuple[Place, bool]]:

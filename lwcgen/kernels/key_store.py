@@ -10,10 +10,10 @@ from typing import NamedTuple
 from lwcgen.ir.cipher import Cipher, KeyValues, Reference
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import KeyWord, Kind
-from lwcgen.ir.trace import Trace, Tracer
+from lwcgen.ir.trace import Trace, Tracer, trace_cipher
 from lwcgen.ir.words import Word
 from lwcgen.kernels.complements import KeyMasks
-from lwcgen.kernels.key_forms import Keyed, Origin, without_constant
+from lwcgen.kernels.key_forms import Keyed, Origin, as_modelled, without_constant
 from lwcgen.kernels.layout import Layout
 from lwcgen.kernels.slicing import pack
 
@@ -62,6 +62,12 @@ class StoredLimb(NamedTuple):
 def _image(linear: Linear | None, layout: Layout | None, bit: int) -> int:
     word = linear(1 << bit) if linear else 1 << bit
     return layout.spread(word) if layout else word
+
+
+def derived_limbs(cipher: Cipher, size: int) -> list[StoredLimb]:
+    """The bytes that a mode derives from the key count as one more round key, after the model's."""
+    origin = Origin(len(as_modelled(trace_cipher(cipher)).origins))
+    return [StoredLimb(origin, Place(byte, 0), 0, None, 8) for byte in range(size)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,6 +134,7 @@ def _check_size(data: bytes, noun: str, size: int | None) -> bytes:
 
 
 def _key_bytes(cipher: Cipher) -> int:
-    if cipher.is_permutation:
-        raise InputError(f"{cipher.name} is a permutation, and has no key.")
+    if not cipher.key.size:
+        kind = "a permutation" if cipher.is_permutation else "a hash function"
+        raise InputError(f"{cipher.name} is {kind}, and has no key.")
     return cipher.key.size

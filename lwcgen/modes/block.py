@@ -1,6 +1,7 @@
 """The cipher on one block, with no mode around it."""
 
-from lwcgen.ir.programs import DIRECTIONS, Buffer, Mode, Program, Shape
+from lwcgen.ir.mode import Mode, Shape
+from lwcgen.ir.programs import DIRECTIONS, Buffer, Program
 from lwcgen.modes.ecb import each_block_alone
 
 

@@ -1,6 +1,7 @@
 """Cipher block chaining (NIST SP 800-38A)."""
 
-from lwcgen.ir.programs import Apply, Assign, Buffer, EachBlock, Local, Mode, Program, Shape
+from lwcgen.ir.mode import Mode, Shape
+from lwcgen.ir.programs import Apply, Assign, Buffer, EachBlock, Local, Program
 
 
 def programs(shape: Shape) -> list[Program]:

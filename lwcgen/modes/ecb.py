@@ -1,16 +1,7 @@
 """Electronic codebook (NIST SP 800-38A)."""
 
-from lwcgen.ir.programs import (
-    DIRECTIONS,
-    Apply,
-    Assign,
-    Buffer,
-    EachBlock,
-    Local,
-    Mode,
-    Program,
-    Shape,
-)
+from lwcgen.ir.mode import Mode, Shape
+from lwcgen.ir.programs import DIRECTIONS, Apply, Assign, Buffer, EachBlock, Local, Program
 
 
 def each_block_alone(data: Buffer) -> EachBlock:

@@ -6,6 +6,8 @@ from lwcgen.canonical.form import canonical
 from lwcgen.codegen.target import AnyTarget
 from lwcgen.ir.cipher import UsersCipher
 from lwcgen.job import Job, Part
+from lwcgen.modes.block import MODE as ONE_BLOCK
+from lwcgen.modes.block import PERMUTE
 from lwcgen.targets.avr.parts import AvrPart
 from lwcgen.targets.avr.target import AvrTarget
 from lwcgen.targets.c.functions import planned_in_c
@@ -17,9 +19,29 @@ _TARGETS: dict[type[Part], type[AnyTarget]] = {AvrPart: AvrTarget}
 
 
 def target_for(job: Job) -> AnyTarget:
-    """A user's model is compiled in its canonical form, and verified as it was written."""
-    kind = _TARGETS[type(job.part)]
+    """A user's model is compiled in its canonical form, and verified as it was written.
+
+    For a job with routines, the target is set to their core.
+    """
+    kind, job = _TARGETS[type(job.part)], _core_of(job) if job.routines else job
     if isinstance(job.cipher, UsersCipher):
         form = canonical(job.cipher, kind.datapath.linear_cost, job.strategy == "bitsliced")
         job = replace(job, cipher=form)
     return kind(job)
+
+
+def _core_of(job: Job) -> Job:
+    directions, cipher = job.cipher_directions, job.cipher
+    return Job(
+        cipher.permutation() if cipher.sponge else cipher,
+        PERMUTE if cipher.sponge else ONE_BLOCK,
+        cipher.block.size,
+        "both" if len(directions) > 1 else "decrypt" if "decrypt" in directions else "encrypt",
+        "none" if cipher.sponge else job.keys,
+        0,
+        job.part,
+        job.abi,
+        job.strategy,
+        job.reach,
+        caller=job,
+    )

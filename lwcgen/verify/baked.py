@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lwcgen.ir.cipher import Cipher, Reference
+from lwcgen.ir.cipher import Reference
 from lwcgen.ir.operations import Kind
 from lwcgen.ir.trace import trace_cipher
+from lwcgen.job import Job
+from lwcgen.verify.reference import OnIntegers, derived
 
 Sums = tuple[tuple[int, ...], ...]
 """For each bit of a byte, the terms that are XORed: 0 is the constant 1, and n is the n-th bit of
@@ -31,9 +33,9 @@ class Baked:
     def by_symbol(self) -> Iterator[tuple[str, Sums]]:
         return ((_SYMBOL.format(n), sums) for n, sums in enumerate(self.sums))
 
-    def values(self, cipher: Cipher, key: bytes) -> dict[str, int]:
+    def values(self, job: Job, key: bytes) -> dict[str, int]:
         """By symbol."""
-        bits = [1, *round_key_bits(cipher, key)]
+        bits = [1, *round_key_bits(job, key)]
         return {
             symbol: sum(sum(bits[n] for n in terms) % 2 << bit for bit, terms in enumerate(sums))
             for symbol, sums in self.by_symbol()
@@ -43,8 +45,8 @@ class Baked:
         """`low_byte` is the assembler's way to take that of a symbol."""
         return self._filled(assembly, [low_byte.format(symbol) for symbol, _ in self.by_symbol()])
 
-    def with_key(self, assembly: str, cipher: Cipher, key: bytes) -> str:
-        return self._filled(assembly, [f"0x{n:02x}" for n in self.values(cipher, key).values()])
+    def with_key(self, assembly: str, job: Job, key: bytes) -> str:
+        return self._filled(assembly, [f"0x{n:02x}" for n in self.values(job, key).values()])
 
     def _filled(self, assembly: str, texts: Sequence[str]) -> str:
         by_number, numbers = (
@@ -63,17 +65,21 @@ def marked_literals(assembly: str) -> Iterator[tuple[int, int]]:
             yield index, int(mark[1])
 
 
-def round_key_widths(cipher: Cipher) -> list[list[int]]:
-    schedule = trace_cipher(cipher).schedule
+def round_key_widths(job: Job) -> list[list[int]]:
+    """Of each word. The bytes that the mode derives from the key count as a last round key."""
+    schedule = trace_cipher(job.cipher).schedule
     stores = (op for op in schedule.ops if op.kind is Kind.STORE_KEY)
-    return [[schedule.bits[word] for word in op.args] for op in stores]
+    return [
+        *([schedule.bits[word] for word in op.args] for op in stores),
+        [8] * job.derivation.size,
+    ]
 
 
-def round_key_bits(cipher: Cipher, key: bytes) -> list[int]:
-    keys = zip(Reference(cipher, key).round_keys, round_key_widths(cipher), strict=True)
+def round_key_bits(job: Job, key: bytes) -> list[int]:
+    keys = *Reference(job.cipher, key).round_keys, derived(OnIntegers(job, key))
     return [
         word >> bit & 1
-        for words, widths in keys
+        for words, widths in zip(keys, round_key_widths(job), strict=True)
         for word, width in zip(words, widths, strict=True)
         for bit in range(width)
     ]

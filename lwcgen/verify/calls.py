@@ -1,7 +1,7 @@
 """Makes one call on a machine, and checks all that it does beside computing a result."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -43,11 +43,11 @@ class Caller:
         self.stack: Counter[str] = Counter()
         self.scratch: set[int] = set()
         """The static addresses that encryption or decryption has written."""
-        self._paths: dict[tuple[str, int], tuple[int, int]] = {}
-        self._addresses: dict[tuple[str, int, int], int] = {}
+        self._paths: dict[tuple[str, Hashable], tuple[int, int]] = {}
+        self._addresses: dict[tuple[str, Hashable, int], int] = {}
         self._static = b""
-        self.left_on_stack = b""
-        """By the latest call."""
+        self.left_on_stack, self.latest_cycles = b"", 0
+        """Of the latest call."""
 
     def start(self, loaded: Loaded) -> None:
         """Turns to this file. Its static RAM holds anything, as no start-up code has run."""
@@ -67,10 +67,14 @@ class Caller:
         ram = bytearray(self._static + random.randbytes(part.ram_bytes - len(self._static)))
         for (contents, _), address in zip(arguments, addresses, strict=True):
             ram[address - part.ram_start : address - part.ram_start + len(contents)] = contents
-        length = job.length if is_schedule else len(buffers[job.programs[role].message.name])
+        sizes = {} if is_schedule else {b.name: len(buffers[b.name]) for b in job.buffers(role)}
+        positions = [buffers[b.name][-1] for b in signature.buffers if b.positions]
+        is_usual = is_schedule or (sizes == job.usual_sizes(role) and not any(positions))
+        length = sum(sizes.values()) if job.routines else max(sizes.values(), default=1)
         places = dict(zip(signature.buffers, addresses, strict=True))
         values = [
-            length // p.unit if isinstance(p, Length) else places[p] for p in signature.parameters
+            sizes[p.buffer] // p.unit if isinstance(p, Length) else places[p]
+            for p in signature.parameters
         ]
         registers, status = self.machine.entry_state(values, random)
         call = Call(
@@ -89,7 +93,10 @@ class Caller:
         static = part.ram_start, Argument(self._static, claims.allows_scratch or is_schedule)
         self._check_memory(call, outcome, [static, *zip(addresses, arguments, strict=True)])
         self._check_convention(call, outcome)
-        self._check_timing(call, outcome, length, placement)
+        self._check_timing(call, outcome, (*sizes.values(), *positions), placement)
+        self.latest_cycles = outcome.cycles
+        if is_usual:
+            self.cycles[call.function] = outcome.cycles
         if is_schedule:
             self._static = outcome.ram[: len(self._static)]
         else:
@@ -132,15 +139,14 @@ class Caller:
         if changed:
             raise CheckFailedError("calling-convention", call.function, f"changes {changed[0]}")
 
-    def _check_timing(self, call: Call, outcome: Outcome, length: int, placement: int) -> None:
+    def _check_timing(self, call: Call, outcome: Outcome, shape: Hashable, placement: int) -> None:
+        """`shape` has all that is public of the inputs."""
         name, path, addresses = call.function, outcome.path_hash, outcome.address_hash
-        if self._paths.setdefault((name, length), (outcome.cycles, path)) != (outcome.cycles, path):
+        if self._paths.setdefault((name, shape), (outcome.cycles, path)) != (outcome.cycles, path):
             raise CheckFailedError("constant-time", name, "takes a path that its input steers")
-        if self._addresses.setdefault((name, length, placement), addresses) != addresses:
+        if self._addresses.setdefault((name, shape, placement), addresses) != addresses:
             raise CheckFailedError("constant-time", name, "uses addresses that its input steers")
         self.stack[name] = max(self.stack[name], call.stack_pointer - outcome.lowest_stack_pointer)
-        if length == self.claims.job.length:
-            self.cycles[name] = outcome.cycles
 
     def _place(self, arguments: Sequence[Argument], placement: int) -> tuple[list[int], int]:
         """Addresses for the buffers, and a stack pointer. They straddle pages where RAM allows."""

@@ -1,11 +1,11 @@
 """The inputs that a job's functions are tested on, and what they must leave, on any machine."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from random import Random
 from typing import NamedTuple
 
-from lwcgen.ciphers import known_answers
+from lwcgen.ciphers import known_answers, known_messages
 from lwcgen.ir.programs import Program
 from lwcgen.job import Job
 from lwcgen.verify.claims import CheckFailedError, Inputs
@@ -43,25 +43,36 @@ def random_keys(size: int) -> list[bytes]:
 
 def keys_to_test(job: Job, key: bytes) -> list[bytes]:
     published = [answer.key for answer in known_answers(job.cipher)]
+    published += [message.key for message in known_messages(job.cipher)]
     return list(dict.fromkeys([key, *random_keys(len(key)), *published]))
 
 
 def short_lengths(job: Job) -> list[int]:
     """No block, each lane of a kernel, and a partial block in each."""
-    size = job.cipher.block.size
-    partial = (1, size - 1, size + 1, 2 * size - 1, 3 * size + 1) if job.length_unit == 1 else ()
+    size = job.sizes.get("BLOCK_BYTES", job.length)
+    partial: tuple[int, ...] = (
+        (1, size - 1, size + 1, 2 * size - 1, 3 * size + 1) if job.length_unit == 1 else ()
+    )
+    partial += (size - 2,) if job.nonce_bytes else ()  # CCM's first block has room for so many.
     return sorted({*range(0, 4 * size, size), *partial})
 
 
 def lengths_to_test(job: Job) -> list[int]:
-    return [*short_lengths(job), _PAST_ONE_BYTE * job.length_unit] if job.length_at_run_time else []
+    return (
+        [*short_lengths(job), _PAST_ONE_BYTE * job.length_unit]
+        if job.length_at_run_time or job.routines
+        else []
+    )
 
 
 class Cases:
     def __init__(self, job: Job) -> None:
         self.job, self.tally, self._random = job, Tally(), Random(2)
-        self._forward = job.mode_programs[0]
         self._models: dict[bytes, OnIntegers] = {}
+
+    @property
+    def _forward(self) -> Program:
+        return self.job.mode_programs[0]
 
     def under(self, key: bytes, main_key: bytes, lengths: Iterable[int]) -> Iterator[Case]:
         """All those for one of `keys_to_test`."""
@@ -75,9 +86,11 @@ class Cases:
             yield from self.random_inputs(key, count // 4)
 
     def expected(self, case: Case) -> dict[str, bytes]:
-        return self._results(self.job.programs[case.direction], case.inputs)
+        return self._model(case.inputs.key).results(case.direction, case.inputs.buffers)
 
-    def filled(self, key: bytes, fill: bytes | None, length: int | None = None) -> Inputs:
+    def filled(
+        self, key: bytes, fill: bytes | None, length: int | None = None, role: str = ""
+    ) -> Inputs:
         """Every buffer holds this byte, or else random ones."""
         sizes = {buffer.name: buffer.size or 0 for buffer in self.job.other_buffers}
         sizes = {self._forward.message.name: self.job.length if length is None else length} | sizes
@@ -135,7 +148,9 @@ class Cases:
             if direction == self._forward.direction:
                 yield Case(check, direction, plain)
             else:
-                sealed = self._results(self._forward, plain)[message]
+                sealed = self._model(plain.key).results(self._forward.direction, plain.buffers)[
+                    message
+                ]
                 yield Case(check, direction, Inputs(plain.key, {**plain.buffers, message: sealed}))
 
     def _steered(self, inputs: Inputs, first: bytes = b"") -> Inputs:
@@ -146,13 +161,9 @@ class Cases:
         )
         length = len(inputs.buffers[name := self._forward.message.name])
         wanted = (first + (pattern * (length // len(pattern) + 1))[len(first) :])[:length]
-        buffers = {each: tuple(old) for each, old in {**inputs.buffers, name: wanted}.items()}
-        message = bytes(steered(model, self._forward, buffers))
+        fixed = {b.name: tuple(inputs.buffers[b.name]) for b in self._forward.buffers if b.size}
+        message = bytes(steered(model, self._forward.name, fixed, tuple(wanted)))
         return Inputs(inputs.key, {**inputs.buffers, name: message})
-
-    def _results(self, program: Program, inputs: Inputs) -> dict[str, bytes]:
-        buffers: Mapping[str, bytes] = {b.name: inputs.buffers[b.name] for b in program.buffers}
-        return self._model(inputs.key).results(program.name, buffers)
 
     def _model(self, key: bytes) -> OnIntegers:
         if key not in self._models:

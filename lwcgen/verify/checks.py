@@ -7,17 +7,18 @@ from random import Random
 
 from lwcgen.job import SCHEDULE
 from lwcgen.verify.calls import Caller
-from lwcgen.verify.cases import Case, Cases, random_keys
+from lwcgen.verify.cases import Case, random_keys
 from lwcgen.verify.claims import CheckFailedError, Claims, Inputs
 from lwcgen.verify.linked import Linked
 from lwcgen.verify.machines.machine import Machine, OtherLink
 from lwcgen.verify.reference import RESULT
+from lwcgen.verify.routine_cases import cases_for
 
 
 class Checker(Caller):
     def __init__(self, machine: Machine, claims: Claims) -> None:
         super().__init__(machine, claims)
-        self.job, self.cases = claims.job, Cases(claims.job)
+        self.job, self.cases = claims.job, cases_for(claims.job)
         self._stacks: dict[tuple[str, str], bytes] = {}
 
     def run_tests(self, keys: Iterable[bytes], main_key: bytes, lengths: Sequence[int]) -> None:
@@ -31,22 +32,21 @@ class Checker(Caller):
             expected, function = self.cases.expected(case), self.claims.symbol(case.direction)
             with _blaming(case.inputs):
                 *_, (_, left, result) = self._calls(case.direction, case.inputs)
-                for buffer in self.job.programs[case.direction].buffers:
+                for buffer in self.job.buffers(case.direction):
                     if buffer.is_written and left[buffer.name] != expected[buffer.name]:
                         raise CheckFailedError(case.check, function, f"leaves the wrong {buffer}")
-                if RESULT in expected and bool(result) != any(expected[RESULT]):
+                has_result = self.job.signature(case.direction).has_result
+                if has_result and bool(result) != any(expected.get(RESULT, b"")):
                     raise CheckFailedError(case.check, function, "gives the wrong result")
 
     def check_stack(self, key: bytes) -> None:
         """Makes the calls that it made with other keys, which must leave the same on the stack."""
         job, usual = self.job, self.random
         has_partial_block = job.length_unit == 1 and job.length_at_run_time
-        inputs, self.random = (
-            self.cases.filled(key, b"\0", job.length - has_partial_block),
-            Random(0),
-        )
-        with _blaming(inputs):
-            for direction in job.directions:
+        self.random = Random(0)
+        for direction in job.directions:
+            inputs = self.cases.filled(key, b"\0", job.length - has_partial_block, direction)
+            with _blaming(inputs):
                 for role, *_ in self._calls(direction, inputs):
                     left = self._stacks.setdefault((direction, role), self.left_on_stack)
                     if left != self.left_on_stack:

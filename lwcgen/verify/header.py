@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from lwcgen.errors import InputError
-from lwcgen.ir.programs import Buffer, Length, Signature
+from lwcgen.ir.programs import Signature, type_of
 from lwcgen.job import Job
 from lwcgen.support.rendering import render
 from lwcgen.verify.claims import CheckFailedError
@@ -27,7 +27,7 @@ class Header(NamedTuple):
 
 def read_header(machine: Machine, job: Job, prefix: str, text: str, flags: Sequence[str]) -> Header:
     """Raises CheckFailedError if it would mislead a firmware that compiles."""
-    due, rooms, untried = _sizes(job), dict[str, int](), list[str]()
+    due, rooms, untried = job.sizes, dict[str, int](), list[str]()
     schedules = [s.name for s in job.signatures if s.name.startswith(_SCHEDULE)]
     macros = {name: {_ROOM, name.replace(_SCHEDULE, _ROOM)} for name in schedules}
     probe = render(
@@ -35,7 +35,8 @@ def read_header(machine: Machine, job: Job, prefix: str, text: str, flags: Seque
         "",
         prefix=prefix,
         sizes=sorted(set(due).union(*macros.values())),
-        functions=[(s, list(map(_type, s.parameters))) for s in job.signatures],
+        types={b.type_name for s in job.signatures for b in s.buffers if b.type_name},
+        functions=[(s, [type_of(p, prefix) for p in s.parameters]) for s in job.signatures],
     )
     for language, where in _LANGUAGES.items():
         forms = forms_of(machine, "header.h", text, usual := [*flags, "-x", language])
@@ -59,22 +60,12 @@ def read_header(machine: Machine, job: Job, prefix: str, text: str, flags: Seque
     return Header(rooms, list(dict.fromkeys(untried)))
 
 
-def _sizes(job: Job) -> dict[str, int]:
-    sizes = {"BLOCK_BYTES": job.cipher.block.size, "KEY_BYTES": job.cipher.key.size}
-    sizes |= {"STATE_BYTES": job.length} if job.cipher.is_permutation else {}
-    return sizes | ({} if job.length_at_run_time else {"DATA_BYTES": job.length})
-
-
-def _type(parameter: Buffer | Length) -> str:
-    if isinstance(parameter, Length):
-        return "size_t"
-    return "uint8_t *" if parameter.is_written else "const uint8_t *"
-
-
 def _wrong_sizes(
     facts: Mapping[tuple[str, str], int], due: Mapping[str, int], prefix: str
 ) -> Iterator[str]:
     for macro, size in due.items():
+        if facts.get(("struct", macro), size) < size:
+            yield f"has a struct of fewer than {prefix.upper()}_{macro}"
         if (stated := facts.get(("size", macro), size)) != size:
             yield f"gives {prefix.upper()}_{macro} as {stated}, not {size}"
 
@@ -87,7 +78,7 @@ def _wrong_calls(
         function = f"{prefix}_{signature.name}"
         called = re.search(rf"\b{function}\b", calls.get(signature.name, ""))
         if not facts.get(("type", signature.name)):
-            types = ", ".join(map(_type, signature.parameters))
+            types = ", ".join(type_of(p, prefix).strip() for p in signature.parameters)
             result = "int" if signature.has_result else "void"
             yield f"gives {function} another type than {result} ({types})"
         elif not called:

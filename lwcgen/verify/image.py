@@ -43,3 +43,4 @@ class Image:
     relocations: Mapping[int, Relocation] = field(default_factory=dict)
     """For each byte of flash that one of them changes."""
     has_start_up_code: bool = False
+    local_symbols: Mapping[str, int] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lwcgen.errors import VerificationError
-from lwcgen.ir.cipher import Cipher
+from lwcgen.job import Job
 from lwcgen.verify.baked import Baked
 from lwcgen.verify.image import Image
 from lwcgen.verify.machines.machine import Machine
@@ -26,7 +26,7 @@ class Keyless(NamedTuple):
 class Linked:
     machine: Machine
     assembly: str = field(repr=False)
-    cipher: Cipher
+    job: Job
     key: bytes = field(repr=False)
     flags: Sequence[str] = ()
     baked: Baked | None = None
@@ -41,7 +41,7 @@ class Linked:
         if not self.baked:
             return None
         with suppress(VerificationError):
-            values = self.baked.values(self.cipher, self.key)
+            values = self.baked.values(self.job, self.key)
             image = self.machine.link(self.without_key, self.flags, values)
             if (image.flash, image.sections) == (self.image.flash, self.image.sections):
                 return Keyless(image, self.baked)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lwcgen.support.files import read_text
 from lwcgen.verify.machines.machine import Machine
 
-MAX_MACROS = 4
+MAX_MACROS, _MOST_VALUES = 4, 8
 _MAX_INCLUDED_BYTES = 4 << 20
 _ANY_VALUE = "lwcgen_any_value_of_"
 _MARKER = re.compile(r'# \d+ "(.*)"([ \d]*)')
@@ -58,7 +58,12 @@ def forms_of(machine: Machine, name: str, text: str, flags: Sequence[str]) -> Fo
         if len(macros) > MAX_MACROS:
             untried |= dict.fromkeys(macros)
             break
-    return Forms(variants, [macro for macro in untried if not machine.is_fixed_by_part(macro)])
+    open_ = [macro for macro in untried if not machine.is_fixed_by_part(macro)]
+    # No set of values settles such a macro, but one of these may show a fault.
+    numbers = dict.fromkeys(["1", *re.findall(r"\b\d\w*", " ".join(_ASKING.findall(text)))[::-1]])
+    for macro, value in product(open_[:MAX_MACROS], list(numbers)[:_MOST_VALUES]):
+        variants.append(Variant((f"-U{macro}", f"-D{macro}={value}"), f"{macro} is {value}"))
+    return Forms(variants, open_)
 
 
 def depends_on(what: str, untried: Sequence[str]) -> str | None:

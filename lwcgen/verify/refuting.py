@@ -33,11 +33,15 @@ class Refuter:
             failure = CheckFailedError(
                 obligation.check, function, obligation.problem, obligation.address
             )
-            failure.inputs = prover.inputs(simulation, 0)
+            failure.inputs = prover.inputs(simulation, 0) if checker.job.programs else None
             raise failure
         checker.check(checker.cases.lengths(self._file.key, checker.fitting(obligation.lengths)))
         self._try_links(obligation)
-        suspects = [form for form in obligation.suspects if form and not obligation.lengths]
+        suspects = [
+            form
+            for form in obligation.suspects
+            if form and checker.job.programs and not obligation.lengths
+        ]
         varying = next((form for form in suspects[:_SUSPECTS_SIMULATED] if simulation(form)), None)
         for form in suspects[:_SUSPECTS_SOLVED] if varying is None else [varying, varying ^ ONE]:
             self.try_setting(prover, form, obligation.check)

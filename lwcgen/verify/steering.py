@@ -1,49 +1,43 @@
 """Finds the message that makes a mode feed the cipher chosen blocks."""
 
 from collections.abc import Mapping
+from copy import copy
 
-from lwcgen.ir.programs import Program
-from lwcgen.verify.reference import Bytes, Primitives, Step
-
-
-def steered(primitives: Primitives, program: Program, buffers: Mapping[str, Bytes]) -> Bytes:
-    """The message in `buffers` holds the chosen blocks. Each gets XORed with what depends only on
-    those before it, so every message arises from some choice."""
-    steering = _Steering(primitives)
-    steering.run(program.name, {buffer.name: buffers[buffer.name] for buffer in program.buffers})
-    return steering.message or buffers[program.message.name]
+from lwcgen.verify.reference import Bytes, Primitives, definition
+from lwcgen.verify.reference.stages import Pass, State
 
 
-class _Steering(Primitives):
-    def __init__(self, inner: Primitives) -> None:
-        super().__init__(inner.job)
-        self._inner, self.message = inner, Bytes()
-        self._probed: list[Bytes] | None = None
-        self.resumes_from = inner.resumes_from
+def steered(
+    m: Primitives,
+    function: str,
+    fixed: Mapping[str, Bytes],
+    chosen: Bytes,
+    state: State | None = None,
+) -> Bytes:
+    """Each chosen block gets XORed with what depends only on those before it, so every message
+    arises from some choice. The pass starts from `state` if there is one."""
+    entering: list[Bytes] = []
 
-    def encrypt(self, block: Bytes) -> Bytes:
-        if self._probed is None:
-            return self._inner.encrypt(block)
-        self._probed.append(block)
+    def noted(block: Bytes, rounds: int = 0) -> Bytes:
+        entering.append(block)
         return block
 
-    def decrypt(self, block: Bytes) -> Bytes:
-        return self._inner.decrypt(block)
-
-    def xor(self, a: Bytes, b: Bytes) -> Bytes:
-        return self._inner.xor(a, b)
-
-    def plus_one(self, big_endian: Bytes) -> Bytes:
-        return self._inner.plus_one(big_endian)
-
-    def each_block(self, data: Bytes, state: Bytes, step: Step) -> tuple[Bytes, Bytes]:
-        def steering(chosen: Bytes, state: Bytes) -> tuple[Bytes, Bytes]:
-            self._probed = probed = list[Bytes]()
-            step((0,) * len(chosen), state)
-            step((1,) * len(chosen), state)
-            self._probed = None
-            block = chosen if probed[0] == probed[-1] else self.xor(chosen, probed[0])
-            self.message += block
-            return step(block, state)
-
-        return super().each_block(data, state, steering)
+    probe = copy(m)
+    probe.encrypt = noted  # type: ignore[method-assign]
+    stages, probing = definition(m, function, fixed), definition(probe, function, fixed)
+    first = next(n for n, stage in enumerate(stages) if isinstance(stage, Pass))
+    own = dict(state or {})
+    for stage in stages[:first] if not state else ():
+        assert not isinstance(stage, Pass)
+        stage(own)
+    real, dry, message = stages[first], probing[first], Bytes()
+    assert isinstance(real, Pass) and isinstance(dry, Pass)
+    for start in range(0, len(chosen), real.size):
+        block = chosen[start : start + real.size]
+        entering.clear()
+        for fill in (0, 1):
+            dry.step(dict(own), (fill,) * len(block))
+        block = block if entering[0] == entering[-1] else m.xor(block, entering[0])
+        real.step(own, block)
+        message += block
+    return message

@@ -87,8 +87,9 @@ def locate(failure: CheckFailedError, checker: Checker, file: Linked) -> int | N
 def prove_in_full(prover: Prover) -> Proof:
     """Raises OpenObligationError or TooLargeError unless it succeeds."""
     job = prover.job
-    _for_lengths(prover, () if job.length_at_run_time else [job.length])
-    for direction in job.directions if job.length_at_run_time else ():
+    is_open = job.length_at_run_time or job.routines
+    _for_lengths(prover, () if is_open else [job.length])
+    for direction in job.directions if is_open else ():
         prove_every_length(prover, direction)
     secrets = prover.coverage.has_secret_skips, prover.coverage.has_secret_indexes
     return Proof("proved", None, tuple(_few_lengths(job)), *secrets)
@@ -117,12 +118,16 @@ def _attempt(checker: Checker, file: Linked, sweeps: bool) -> tuple[Proof, bool]
     def new_prover() -> Prover:
         prover = Prover(checker.machine, checker.claims, file.image, file.key, checker.scratch)
         if sweeps:
-            prover.sweep(partial(refuter.try_setting, prover) if not covered else lambda _: None)
+            prover.sweep(
+                partial(refuter.try_setting, prover)
+                if job.programs and not covered
+                else lambda _: None
+            )
         return prover
 
     covered: Sequence[int] = ()
     try:
-        if job.length_at_run_time:
+        if job.length_at_run_time and job.programs:
             _for_lengths(prover := new_prover(), _few_lengths(job))
             covered = _few_lengths(job)
         return prove_in_full(prover := new_prover()), False
@@ -148,7 +153,7 @@ def _few_lengths(job: Job) -> list[int]:
 def _for_lengths(prover: Prover, lengths: Sequence[int]) -> None:
     prover.prepare(max(lengths, default=0))
     for length in lengths:
-        for direction in prover.job.directions:
+        for direction in prover.job.programs:
             prover.prove(direction, length)
 
 

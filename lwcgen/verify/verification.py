@@ -62,7 +62,7 @@ def verify(
     for each in keys_to_test(job, key):
         keys_by_file.setdefault(assembly_for(each), []).append(each)
     for assembly, keys in keys_by_file.items():
-        file = Linked(machine, assembly, job.cipher, key, baked=predicted.baked)
+        file = Linked(machine, assembly, job, key, baked=predicted.baked)
         running = (
             machine.simulated(file.image)
             if has_tools
@@ -98,6 +98,8 @@ def _check_predictions(checker: Checker, predicted: Prediction, flash: int) -> N
     ]
     figures.append((f"{prefix}.S", "bytes of flash", flash, predicted.flash))
     for name, what, found, due in figures:
-        if found != due:
+        # Routines share a body, and each is given the stack of its deepest way.
+        is_bound = checker.job.routines and what == "bytes of stack"
+        if found > due if is_bound else found != due:
             problem = f"takes {found} {what}, and {due} were predicted"
             raise CheckFailedError("predicted-cost", name, problem)

@@ -6,19 +6,12 @@ from building_blocks import compile_source, verify_source
 import lwcgen
 from lwcgen.building.options import make_job
 from lwcgen.codegen.recipe import Recipe
-from lwcgen.ir.programs import (
-    Apply,
-    Assign,
-    Buffer,
-    EachBlock,
-    Local,
-    Mode,
-    Program,
-    ReturnDifference,
-)
+from lwcgen.ir.mode import Mode
+from lwcgen.ir.programs import Apply, Assign, Buffer, EachBlock, Local, Program, ReturnDifference
 from lwcgen.modes import all_modes
 from lwcgen.verify.claims import CheckFailedError
 from lwcgen.verify.reference import DEFINITIONS, RESULT
+from lwcgen.verify.reference.stages import Pass, setting
 
 
 def programs(shape):
@@ -39,13 +32,16 @@ def programs(shape):
     return [Program("toy", "encrypt", (a, data, b, c, last, tag), body, "A toy.")]
 
 
-def toy(m, a, data, b, c, last, tag):
-    def step(block, state):
-        return (image := m.encrypt(m.xor(block, state))), image
+def toy(m, a, b, c, last, tag):
+    def step(state, block):
+        state["chain"] = m.encrypt(m.xor(block, state["chain"]))
+        return state["chain"]
 
-    data, state = m.each_block(data, m.xor(a, b), step)
-    last = m.xor(state, c)
-    return {"data": data, "last": last, RESULT: m.xor(last, tag)}
+    def finish(state):
+        state["last"] = m.xor(state["chain"], c)
+        state[RESULT] = m.any_bits(m.xor(state["last"], tag))
+
+    return [setting(chain=m.xor(a, b)), Pass("data", step, m.block_bytes), finish]
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from lwcgen.building.options import make_job
 from lwcgen.codegen.recipe import Piece, Recipe
 from lwcgen.errors import VerificationError
 from lwcgen.keys.reading import default_key
+from lwcgen.verify.linked import Linked
 from lwcgen.verify.verdict import prove
 
 EIGHT = Recipe("eight-blocks")
@@ -46,8 +47,9 @@ def test_each_use_of_the_stack_is_wiped_and_both_checks_would_notice(user):
     source, without_wiping = source_and_its_undoing(user)
     verify_source(source)
     key = default_key(source.job.cipher)
-    with checking(source, without_wiping) as (checker, image):
-        assert "on the stack" in prove(checker, image, key).reason
+    with checking(source, without_wiping) as (checker, _):
+        file = Linked(checker.machine, without_wiping(source.assembly(key)), source.job, key)
+        assert "on the stack" in prove(checker, file).reason
         if source.job.keys != "flash":
             checker.check_stack(key)
             with pytest.raises(VerificationError, match="depend on the key"):

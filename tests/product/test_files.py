@@ -216,7 +216,7 @@ def test_damaged_compiled_code_is_compiled_again():
 def test_nothing_in_the_cache_depends_on_a_real_key(monkeypatch):
     replay(monkeypatch, [{"parts": ["encrypt"], "kernel": "model"}])
     monkeypatch.setenv("LWCGEN_CACHE", "cache")
-    api.build("speck-32-64", scenario=2)
+    api.build("speck-32-64", scenario=2, key=KEY[16:])
     before = contents()
     assert api.build("speck-32-64", scenario=2, key=KEY[:16]).report["proof"]["verdict"] == "proved"
     assert contents() == before

@@ -29,16 +29,16 @@ def library(tmp_path_factory):
     return folder
 
 
-def messages(lines):
+def messages(lines, labels=4):
     """Each as a dictionary of the labels that the sketch prints."""
     pairs = [line.split() for line in lines if line != "done"]
     return [
-        {k[:-1]: bytes.fromhex(v) for k, v in pairs[n : n + 4]} for n in range(0, len(pairs), 4)
+        {k[:-1]: bytes.fromhex(v) for k, v in pairs[n : n + labels]}
+        for n in range(0, len(pairs), labels)
     ]
 
 
-@pytest.mark.parametrize("mcu", BOARDS)
-def test_the_sketch_round_trips_and_repeats_no_counter_after_a_reset(mcu, library, tmp_path):
+def compiled_sketch(library, mcu, tmp_path):
     command = [
         *("arduino-builder", "-compile", "-fqbn", BOARDS[mcu], "-build-path", tmp_path),
         *("-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"),
@@ -48,7 +48,24 @@ def test_the_sketch_round_trips_and_repeats_no_counter_after_a_reset(mcu, librar
         library / "examples/RoundTrip/RoundTrip.ino",
     ]
     subprocess.run(command, check=True)
-    elf = tmp_path / "RoundTrip.ino.elf"
+    return tmp_path / "RoundTrip.ino.elf"
+
+
+def test_the_ascon_sketch_seals_for_the_other_end_with_new_nonces(tmp_path):
+    api.build("ascon", package="arduino").write(library := tmp_path / "libraries/ascon")
+    (folder := tmp_path / "build").mkdir()
+    lines = lines_printed(compiled_sketch(library, "atmega328p", folder), "atmega328p", 11, 2)
+    sent = messages(lines, labels=5)
+    assert len({each["nonce"] for each in sent}) == 4
+    for each in sent:
+        options = {"key": KEY, "nonce": each["nonce"], "ad": b"v1"}
+        opened = api.decrypt("ascon", each["sealed"] + each["tag"], **options)
+        assert opened == each["message"] == each["accepted"]
+
+
+@pytest.mark.parametrize("mcu", BOARDS)
+def test_the_sketch_round_trips_and_repeats_no_counter_after_a_reset(mcu, library, tmp_path):
+    elf = compiled_sketch(library, mcu, tmp_path)
     (assembled,) = tmp_path.rglob("link.S.o")
     assert b"T link_ctr_crypt" in subprocess.check_output(["avr-nm", assembled])
     sent = messages(lines_printed(elf, mcu, lines=9, boots=2))
@@ -94,11 +111,14 @@ def test_both_manifests_name_the_library(library):
         {"mode": "cbc", "length": 16, "direction": "decrypt"},
         {"mode": "block", "keys": "flash"},
         {"mode": "ecb", "direction": "encrypt"},
+        {"cipher": "speck", "mode": "cmac,ctr", "streaming": True},
+        {"cipher": "aes", "mode": "ccm", "direction": "decrypt", "keys": "flash"},
+        {"cipher": "ascon-xof128"},
     ],
 )
 def test_the_sketch_compiles_for_other_jobs(options, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "missing")
-    api.build("speck-32-64", target="c", package="arduino", **options).write(tmp_path)
+    api.build(**{"cipher": "speck-32-64", **options}, target="c", package="arduino").write(tmp_path)
     core = Path("/usr/share/arduino/hardware/arduino/avr")
     folders = (core / "cores/arduino", core / "variants/standard", tmp_path / "src")
     flags = ["-mmcu=atmega328p", "-DF_CPU=16000000", "-Os", "-std=gnu++11", "-Wall", "-Werror"]

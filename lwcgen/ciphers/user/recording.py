@@ -117,7 +117,7 @@ def recorded(cipher: Cipher, file: str = "") -> Cipher:
 
 def _plain(cipher: Cipher) -> Cipher:
     roles = [role for role in ("schedule", "encrypt", "decrypt") if getattr(cipher, role)]
-    given = {each.name: getattr(cipher, each.name) for each in fields(Cipher)}
+    given = {each.name: getattr(cipher, each.name) for each in fields(Cipher) if each.init}
     return UsersCipher(**given, places=tuple((role, *_place_of(cipher, role)) for role in roles))
 
 

@@ -58,7 +58,7 @@ def _best_choices(clocking: Clocking, known: tuple[bool, ...], secret_skips: boo
     idioms = Idioms(multiply=False, secret_skips=secret_skips)
 
     def cost(choices: _Choices) -> float:
-        e = AvrModule(idioms, register_file(_PART.core, False), part=_PART).emitter(
+        e = AvrModule(idioms, register_file(_PART.core, "bare"), part=_PART).emitter(
             "", repeated=True
         )
         stand_ins = [Known((n,)) if each else e.module.variable() for n, each in enumerate(known)]

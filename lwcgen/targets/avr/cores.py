@@ -16,7 +16,7 @@ MOVES_RETURN_ADDRESS = frozenset({"rcall", "call", "icall", "ret"})
 
 _ONE_CYCLE = (
     "add adc sub sbc and or eor com swap lsl lsr rol ror inc dec clr andi ori subi sbci ldi "
-    "mov movw bst bld sbrc sbrs cp cpi cpse in out cli brne breq brcc brcs"
+    "mov movw bst bld sbrc sbrs cp cpc cpi sec clc cpse in out cli brne breq brcc brcs"
 )
 CLASSIC_CYCLES = {
     **dict.fromkeys(_ONE_CYCLE.split(), 1),

@@ -16,7 +16,13 @@ from lwcgen.targets.avr.constants import AvrConstants
 from lwcgen.targets.avr.cores import SPH, SPL
 from lwcgen.targets.avr.counters import count_blocks
 from lwcgen.targets.avr.isa import MAX_DISPLACEMENT, OPCODES, UPPER, WORDS
-from lwcgen.targets.avr.module import ARGUMENT_REGISTERS, ZERO_REGISTER, AvrModule
+from lwcgen.targets.avr.module import (
+    ARGUMENT_REGISTERS,
+    CORE_ARGUMENTS,
+    CORE_BLOCK,
+    ZERO_REGISTER,
+    AvrModule,
+)
 from lwcgen.targets.avr.select import select_run
 
 _BRANCHES = {"borrow": "brcs", "no borrow": "brcc", "zero": "breq", "not zero": "brne"}
@@ -36,6 +42,7 @@ class AvrEmitter(Emitter):
     limb_bytes = 1
     max_displacement = MAX_DISPLACEMENT
     displaced_pointers = 2
+    most_block_limbs = len(CORE_BLOCK)
     frame_offset = 1  # The stack pointer lies below the top of the stack.
 
     def select(self, context: Context, starts: Sequence[int], length: int, state: State) -> State:
@@ -105,6 +112,9 @@ class AvrEmitter(Emitter):
             upper = amount[1] if len(amount) > 1 else self.constant(0)
             self.emit("sbc" if subtracts else "adc", high, (*high, upper))
 
+    def choose_by_bit(self, value: Var, bit: int, if_clear: int, if_set: int) -> Var:
+        return self.op("ldi if set", self.literal(if_clear), value, k=(bit, if_set))
+
     def wrap_pointer(self, pointer: Pointer, end: Var, start: Pointer) -> None:
         self.emit("wrap", pointer, (pointer[0], end, *start, pointer[1]))
 
@@ -153,23 +163,32 @@ class AvrEmitter(Emitter):
     def access_frame(self, code: Sequence[Instr], pointer: Pointer, offset: int) -> None:
         frames.access_frame(self, code, pointer, offset)
 
-    def arguments(self, count: int) -> list[Pointer]:
+    def arguments(self, count: int, block_limbs: int = 0) -> list[Pointer]:
+        module, is_core = self.module, self.module.is_core
         if count > len(ARGUMENT_REGISTERS):
             raise UnsuitableError("the AVR has registers for nine arguments")
-        pointers = [self.module.pair(low) for low in ARGUMENT_REGISTERS[:count]]
-        self.zero = self.module.variable(1 << ZERO_REGISTER)
-        self.emit("entry", (self.zero, *(half for pair in pointers for half in pair)))
+        pointers = list(
+            map(module.pair, (CORE_ARGUMENTS if is_core else ARGUMENT_REGISTERS)[:count])
+        )
+        pointers += [self._core_block(block_limbs)] if block_limbs else []
+        self.zero = module.variable(0 if is_core else 1 << ZERO_REGISTER)
+        self.emit(
+            "entry", (*[self.zero] * (not is_core), *(limb for own in pointers for limb in own))
+        )
+        if is_core:
+            self.emit("clr", (self.zero,))
         return pointers
 
-    def leave(self, result: Var | None) -> None:
-        returned: list[Var] = []
+    def leave(self, result: Var | None, block: Sequence[Var] = ()) -> None:
+        module, returned = self.module, list(self._core_block(len(block)))
+        self.assign(returned, block)
         if result is not None:
-            returned += self.module.pair(ARGUMENT_REGISTERS[0])
+            returned += module.pair(ARGUMENT_REGISTERS[0])
             self.assign(returned, (result, result))
-        if self.module.registers.saved and (self.module.has_frame or self._multiplies(self.code)):
-            returned.append(self.module.variable(1 << ZERO_REGISTER))
-            self.emit("clr", returned[-1:])
-        elif self.module.registers.saved:
+        if module.registers.saved and not module.is_core:
+            if module.has_frame or self._loses_zero(self.code):
+                self.zero = module.variable(1 << ZERO_REGISTER)
+                self.emit("clr", (self.zero,))
             returned.append(self.zero)
         self.emit("return", uses=returned)
 
@@ -225,6 +244,11 @@ class AvrEmitter(Emitter):
         self.emit("subi", pair[:1], pair[:1], amount & 0xFF)
         self.emit("sbci", pair[1:], pair[1:], amount >> 8 & 0xFF)
 
-    def _multiplies(self, code: Sequence[Instr]) -> bool:
+    def _core_block(self, limbs: int) -> Pointer:
+        return tuple(self.module.variable(1 << register) for register in CORE_BLOCK[:limbs])
+
+    def _loses_zero(self, code: Sequence[Instr]) -> bool:
         called = (self.module.routines[instr.target] for instr in code if instr.role is Role.CALL)
-        return any(instr.name == "mul" for instr in code) or any(map(self._multiplies, called))
+        return any(i.name in ("mul", "call core") for i in code) or any(
+            map(self._loses_zero, called)
+        )

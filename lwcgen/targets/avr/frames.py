@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _STORES_IN_A_ROW = _WORDS_OF_A_LOOP = 4
 # Loops of PUSH and POP are this much shorter than moving the stack pointer, and slower for a byte.
 _WORDS_SAVED, _CYCLES_LOST = 10, 9
+_FEW_PUSHES = 4
 
 
 def open_frame(
@@ -40,10 +41,32 @@ def open_frame(
                 e.push(e.load_next(pointer, backward=True), copied)
         e.read_stack_pointer(pointer)
     else:
-        size = _rounded(size)
+        _move_down(e, pointer, _rounded(size))
+
+
+def reserve(e: "AvrEmitter", pointer: Pointer, size: int) -> None:
+    if size <= _FEW_PUSHES:
+        for _ in range(size):
+            e.push(e.undefined())
         e.read_stack_pointer(pointer)
-        e.move_pointer(pointer, -size)
-        _set_stack_pointer(e, pointer, size)
+    else:
+        _move_down(e, pointer, size)
+
+
+def _move_down(e: "AvrEmitter", pointer: Pointer, size: int) -> None:
+    e.read_stack_pointer(pointer)
+    e.move_pointer(pointer, -size)
+    _set_stack_pointer(e, pointer, size)
+
+
+def release(e: "AvrEmitter", pointer: Pointer, size: int) -> None:
+    """It wipes nothing."""
+    if size <= _FEW_PUSHES:
+        for _ in range(size):
+            e.pop(e.module.variable())
+        return
+    e.move_pointer(pointer, size)
+    _set_stack_pointer(e, pointer, -size)
 
 
 def close_frame(e: "AvrEmitter", pointer: Pointer, size: int, patience: float) -> None:

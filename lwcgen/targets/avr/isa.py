@@ -123,6 +123,11 @@ OPCODES = {
     "set sp": Opcode((("cli", ""), *_SET_SP, ("out", f"{SREG:#x}, {{c}}")), Role.EFFECT, result=0),
     "wrap": Opcode((("cp", "{a}, {b}"), ("brne", OVER_THE_NEXT), ("movw", "{d}, {c}")), result=0),
     "set carry": Opcode((("com", "{d}"),), Role.EFFECT),
+    "set carry only": Opcode((("sec", ""),), Role.EFFECT, result=0),
+    "clear carry": Opcode((("clc", ""),), Role.EFFECT, result=0),
+    "spread carry": Opcode((("sbc", "{d}, {d}"),), reads_flags=True),
+    "cp": Opcode((("cp", "{a}, {b}"),), result=0),
+    "cpc": Opcode((("cpc", "{a}, {b}"),), result=0, reads_flags=True),
     "cpi": Opcode((("cpi", "{a}, {k}"),), result=0),
     "anything": Opcode(()),
     "entry": Opcode((), Role.EFFECT, result=0),
@@ -137,6 +142,7 @@ OPCODES = {
     "branch unless set": Opcode((("sbrs", "{a}, {k}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "loop until": Opcode((("cpse", "{a}, {b}"), ("rjmp", "{k}")), Role.BRANCH, result=0),
     "call": Opcode((("rcall", "{k}"),), Role.CALL, result=0),
+    "call core": Opcode((("rcall", "{k}"),), Role.EFFECT, result=0),
     "return": Opcode((("ret", ""),), Role.RETURN, result=0),
 }
 

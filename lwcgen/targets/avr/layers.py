@@ -8,7 +8,7 @@ from math import inf
 
 from lwcgen.codegen.emitter import Emitter
 from lwcgen.codegen.module import Var
-from lwcgen.codegen.subroutines import call, finish_subroutine
+from lwcgen.codegen.subroutines import call, call_code, finish_subroutine
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Substitution
 from lwcgen.ir.sbox_program import Program
@@ -24,6 +24,7 @@ _Groups = Sequence[Sequence[Var]]
 
 # A call and its return take 7 cycles, so anything much shorter stays in line.
 _LEAST_COST_TO_CALL = 16
+_LEAST_BYTES_TO_CALL = 6
 
 
 def substitute(
@@ -32,12 +33,14 @@ def substitute(
     """Runs the circuit on two bytes of each row at a time, so that one MOVW serves both."""
     size = (substitution.width + 7) // 8
     results: list[list[Var]] = [[] for _ in rows]
+    is_called = e.module.idioms.short_loops and size >= _LEAST_BYTES_TO_CALL
     for low in range(0, size, 2):
         high = min(low + 2, size)
         program = substitution.program or best_program_with_complements(
             substitution.sbox, high - low
         )
-        outputs = _run_circuit(e, program, [list(row[low:high]) for row in rows])
+        run = _call_circuit if is_called and high - low == 2 else _run_circuit
+        outputs = run(e, program, [list(row[low:high]) for row in rows])
         for result, output in zip(results, outputs, strict=True):
             result += output
     if untouched := -substitution.width % 8:
@@ -118,6 +121,17 @@ def _call_parts(e: Emitter, programs: Sequence[ByteProgram], inputs: _Groups) ->
         made[wanted] = finish_subroutine(sub, [*chain(*parameters)], [*chain(*results)])
     returned = iter(call(e, made[wanted], [*chain(*inputs)]))
     return [[next(returned) for _ in program.outputs] for program in programs]
+
+
+def _call_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[list[Var]]:
+    def in_rows(limbs: list[Var]) -> list[list[Var]]:
+        return [limbs[low : low + 2] for low in range(0, len(limbs), 2)]
+
+    def code(sub: Emitter, limbs: list[Var]) -> list[Var]:
+        sub.begin("Substitute two bytes of each row")
+        return [*chain(*_run_circuit(sub, program, in_rows(limbs)))]
+
+    return in_rows(call_code(e, "substitute", program, code, [*chain(*rows)]))
 
 
 def _run_circuit(e: Emitter, program: Program, rows: list[list[Var]]) -> list[list[Var]]:

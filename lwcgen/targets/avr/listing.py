@@ -17,6 +17,7 @@ from lwcgen.targets.avr.parts import AvrPart
 
 PAGE = 256
 _LONG_FORMS = {"rjmp": "jmp", "rcall": "call"}
+_JUMPS_FOR_CALLS = {"rcall": "rjmp", "call": "jmp"}
 _OPPOSITES = {"brne": "breq", "breq": "brne", "brcc": "brcs", "brcs": "brcc"}
 _SKIPS = {"cpse", "sbrc", "sbrs"}
 _DECIMAL = {"ldd", "std", "adiw", "sbiw", "bst", "bld", "sbrc", "sbrs"}
@@ -65,14 +66,22 @@ def make_listing(module: AvrModule, allocation: Allocation) -> AvrListing:
     functions = tuple(name for name in module.routines if name in below)
     routines, keep_rampz = {}, functions_that_select(module) if saved else ()
     for name in (*functions, *(name for name in allocation if name not in below)):
-        lines = [line for item in allocation[name] for line in _lines(item)]
-        if name in below:
-            written = {
-                r for routine in below[name] for i in allocation[routine] for r in _written(i)
-            }
-            lines = _with_saves(lines, sorted(written & saved), name in keep_rampz)
-        if [line.mnemonic for line in lines[-2:]] == ["rcall", "ret"]:
-            lines[-2:] = [lines[-2]._replace(mnemonic="rjmp")]
+        lines = [line for item in allocation[name] for line in _lines(item, part)]
+        if name == module.saving_routine or (name in below and not module.saving_routine):
+            served = functions if module.saving_routine else (name,)
+            items = (
+                item for own in served for routine in below[own] for item in allocation[routine]
+            )
+            written = {register for item in items for register in _written(item)}
+            lines = _with_saves(
+                lines, sorted(written & saved), not set(served).isdisjoint(keep_rampz)
+            )
+        if (
+            len(lines) > 1
+            and lines[-1].mnemonic == "ret"
+            and lines[-2].mnemonic in _JUMPS_FOR_CALLS
+        ):
+            lines[-2:] = [lines[-2]._replace(mnemonic=_JUMPS_FOR_CALLS[lines[-2].mnemonic])]
         routines[name] = lines
     while _lengthen_jumps(routines, part):
         pass
@@ -84,9 +93,7 @@ def make_listing(module: AvrModule, allocation: Allocation) -> AvrListing:
     return AvrListing(
         flash=code_bytes + sum(map(len, tables.values())) + PAGE * len(module.lookups),
         cycles={name: cycles_of(routines[name], routines, part) for name in functions},
-        stack={
-            name: part.return_address_bytes + _stack(routines, name, part) for name in functions
-        },
+        stack={name: depth_of(routines, name, part) for name in functions},
         lookups={name: contents for contents, name in module.lookups.items()},
         static_ram=PAGE * len(module.lookups) if module.lookups_in_ram else 0,
         has_secret_skips=any(OPCODES[name].secret for name in opcodes if name),
@@ -132,7 +139,7 @@ def _written(item: Placed | Move) -> tuple[int, ...]:
     return item.dest, extra.get(item.kind, item.dest)
 
 
-def _lines(item: Placed | Move) -> list[Line]:
+def _lines(item: Placed | Move, part: AvrPart) -> list[Line]:
     instr = item.instr
     common: dict[str, Any] = {"times": instr.times, "comment": instr.comment}
     if isinstance(item, Move):
@@ -144,6 +151,8 @@ def _lines(item: Placed | Move) -> list[Line]:
         return []
     if instr.role is Role.LABEL:
         return [Line("", target=instr.target, note=_register_note(instr.payload, item.uses))]
+    if instr.name == "call core":  # No piece's size may depend on how far away another is.
+        return [Line("call" if part.has_long_jumps else "rcall", target=instr.payload, **common)]
     if instr.name == "loop until":
         again = instr.taken
         compare = Line("cpse", "r{}, r{}".format(*item.uses), taken=instr.times - again, **common)
@@ -238,7 +247,7 @@ def _lengthen_jumps(routines: dict[str, list[Line]], part: AvrPart) -> bool:
     changed = False
     for (name, position), address in reversed(after.items()):
         line = routines[name][position]
-        distance = addresses[line.target] - address
+        distance = addresses.get(line.target, address) - address
         if line.mnemonic in _OPPOSITES and distance not in BRANCH_REACH:
             opposite, done = _OPPOSITES[line.mnemonic], f"{line.target}_done"
             routines[name][position : position + 1] = (
@@ -267,6 +276,18 @@ def cycles_of(lines: Sequence[Line], routines: Mapping[str, Sequence[Line]], par
                 each += cycles_of(routines[line.target], routines, part)
             total += each * line.times + line.taken
     return total
+
+
+def depth_of(routines: Mapping[str, Sequence[Line]], function: str, part: AvrPart) -> int:
+    return part.return_address_bytes + _stack(routines, function, part)
+
+
+def depth_at_calls(listing: AvrListing, callee: str, part: AvrPart) -> int:
+    """The most that its functions have on the stack, above the return address of that callee."""
+    deep = Line("push", growth=(marker := 1 << 20))
+    routines = {**listing.routines, callee: [deep]}
+    deepest = max(depth_of(routines, function, part) for function in listing.stack)
+    return max(deepest - marker - part.return_address_bytes, 0)
 
 
 def _stack(routines: Mapping[str, Sequence[Line]], name: str, part: AvrPart) -> int:

@@ -18,6 +18,13 @@ if TYPE_CHECKING:
 ARGUMENT_REGISTERS = tuple(range(24, 7, -2))
 ZERO_REGISTER = 1
 
+# How routines call their core. Any other register may change, and r1 need not be 0.
+CORE_ARGUMENTS = (20, 16)
+CORE_BLOCK = range(2, 18)
+"""A block that fits comes and goes here. Then there is only one argument."""
+CORE_KEEPS = (22, 24, Y)
+"""The low halves of pairs."""
+
 _SCRATCH = (*range(18, 28), 30, 31, 0, 1)
 _CALL_SAVED = (*range(2, 18), 28, 29)
 _LOW_REGISTERS: dict[Addressing, tuple[int, ...]] = {
@@ -30,12 +37,14 @@ _LOW_REGISTERS: dict[Addressing, tuple[int, ...]] = {
 
 
 @cache
-def register_file(core: Core, saves: bool) -> RegisterFile:
+def register_file(core: Core, abi: str) -> RegisterFile:
     """r0 and r1 are ordinary registers. A save costs its two words and their cycles."""
+    of_a_core = tuple(low + half for low in CORE_KEEPS for half in (0, 1))
+    saved = {"c": _CALL_SAVED, "core": of_a_core, "bare": ()}[abi]
     return RegisterFile(
-        _SCRATCH + _CALL_SAVED,
-        frozenset(_CALL_SAVED if saves else ()),
-        2 + core.cycles("push") + core.cycles("pop") if saves else 0,
+        tuple(sorted(_SCRATCH + _CALL_SAVED, key=saved.__contains__)),
+        frozenset(saved),
+        2 + core.cycles("push") + core.cycles("pop") if saved else 0,
         moves_pairs=True,
         exchanges_keep_flags=True,
     )
@@ -52,6 +61,7 @@ class AvrModule(Module):
     part: AvrPart
     reaches_far: bool = False
     """Tables may be linked above 64 KiB."""
+    is_core: bool = False
     adjacent_lookups: frozenset[str] = frozenset()
     """Those that must lie together, within one bank of flash."""
 

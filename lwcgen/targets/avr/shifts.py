@@ -119,7 +119,8 @@ def _idioms(e: Emitter, size: int, bits: int) -> list[tuple[float, _Idiom]]:
         (nibble + (left * (bits - 4) if bits > 4 else right * (4 - bits)), _by_nibbles),
     ]
     if e.module.idioms.short_loops and suits_a_loop(size, bits):
-        return [(size + 1 + _WORDS_OF_A_LOOP, partial(_by_loop, bits if bits < 6 else bits - 8))]
+        steps = bits if bits < 6 - _is_crowded(e) else bits - 8
+        return [(size + 1 + _WORDS_OF_A_LOOP + abs(steps) / 16, partial(_by_loop, steps))]
     if e.module.idioms.multiply:
         # It comes first to win ties: it is shorter, and may leave its result in any register.
         cycles.insert(0, (3.5 * size + size % 2 / 2, rotate_by_multiplying))
@@ -153,7 +154,11 @@ def _by_nibbles(e: Emitter, word: Bytes, distance: int) -> Bytes:
 
 def _step(e: Emitter, word: Bytes, steps: int) -> Bytes:
     """Rotates one bit at a time: left, or right for negative `steps`."""
-    if steps < -2:
+    if steps == 1 and _is_crowded(e):
+        e.emit("bst", uses=word[-1:], k=7)
+        word = _shift_left(e, word, glued=True)
+        return [e.op("bld", word[0], k=0), *word[1:]]
+    if steps < -2 - _is_crowded(e):
         # The bits that fall out gather in a spare byte, and return together.
         word = [e.op("clr"), *word]
         for _ in range(-steps):
@@ -170,8 +175,13 @@ def _step(e: Emitter, word: Bytes, steps: int) -> Bytes:
     return word
 
 
-def _shift_left(e: Emitter, word: Bytes) -> Bytes:
-    return [e.op("rol" if i else "lsl", byte) for i, byte in enumerate(word)]
+def _is_crowded(e: Emitter) -> bool:
+    """Where values are spilled, a spare register costs more than the cycle that it saves."""
+    return e.module.has_frame and not e.module.idioms.resident_constants
+
+
+def _shift_left(e: Emitter, word: Bytes, glued: bool = False) -> Bytes:
+    return [e.op("rol" if i else "lsl", byte, glued=glued) for i, byte in enumerate(word)]
 
 
 def _shift_right(e: Emitter, word: Bytes, glued: bool = False) -> Bytes:

@@ -49,13 +49,20 @@ class AvrSource:
         assert isinstance(self.job.part, AvrPart)
         return self.job.part
 
+    @property
+    def _exported(self) -> Job:
+        return self.job.caller or self.job
+
     def assembly(self, key: bytes, banner: Banner = ()) -> str:
-        keys = Reference(self.job.cipher, key).round_keys
+        job = self.job
+        model = Reference(job.cipher, key[: job.cipher.key.size])
+        derived = job.caller.derivation.computed(key, model.encrypt) if job.caller else b""
+        keys = [*model.round_keys, tuple(derived)]
         return self.spelling_key(lambda limb: f"0x{limb.value(keys):02x}", banner)
 
     def spelling_key(self, spell: Spelling, banner: Banner = ()) -> str:
         listing = self.listing
-        prototypes = {each.name: prototype(each, self.prefix) for each in self.job.signatures}
+        prototypes = {each.name: prototype(each, self.prefix) for each in self._exported.signatures}
         sections = self._sections()
         routines = [
             {
@@ -75,7 +82,7 @@ class AvrSource:
         ]
         return render(
             "cipher.S.j2",
-            self.job.title(),
+            self._exported.title(),
             banner,
             mcu=self.part.name,
             routines=routines,
@@ -88,7 +95,7 @@ class AvrSource:
         )
 
     def header(self, banner: Banner = ()) -> str:
-        job, compiled = self.job, self.compiled
+        job, compiled = self._exported, self.compiled
         sizes = [own.round_key_bytes for own in compiled.by_key_size or [compiled]]
         fallback = None if self.fallback is None else Fallback(self._condition(), self.fallback)
         round_keys = round_key_sizes(job, sizes)

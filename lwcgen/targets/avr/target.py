@@ -8,7 +8,8 @@ from lwcgen.codegen.compiler import Compiled
 from lwcgen.codegen.function import Function
 from lwcgen.codegen.header import Sizes
 from lwcgen.codegen.recipe import Idioms, Recipe
-from lwcgen.codegen.target import Estimate, Overhead, Target
+from lwcgen.codegen.routines import RoutineLowering
+from lwcgen.codegen.target import Estimate, Overhead, Routines, Target
 from lwcgen.codegen.word_level import WordLevel
 from lwcgen.ir.linear import Linear
 from lwcgen.ir.operations import Kind
@@ -19,19 +20,30 @@ from lwcgen.kernels.slice_sweeps import BLOCKS
 from lwcgen.linear_search.blocks import split
 from lwcgen.linear_search.field_programs import SIZE, field_program
 from lwcgen.linear_search.searching import expected_cost
+from lwcgen.regalloc.allocate import allocate
 from lwcgen.regalloc.code import Allocation, RegisterFile
 from lwcgen.regalloc.renaming import order_lookups
 from lwcgen.targets.avr import banks, ram_tables, window
+from lwcgen.targets.avr.byte_runs import AvrByteRuns
 from lwcgen.targets.avr.estimate import estimate
 from lwcgen.targets.avr.in_memory import InMemoryLowering
 from lwcgen.targets.avr.isa import LOOKUPS
 from lwcgen.targets.avr.lanes import lane_of
-from lwcgen.targets.avr.listing import PAGE, AvrListing, joined, make_listing
+from lwcgen.targets.avr.listing import (
+    PAGE,
+    AvrListing,
+    depth_at_calls,
+    depth_of,
+    joined,
+    make_listing,
+)
 from lwcgen.targets.avr.module import AvrModule, register_file
 from lwcgen.targets.avr.parts import AvrPart
 from lwcgen.targets.avr.shifts import suits_a_loop
 from lwcgen.targets.avr.source import AvrSource
 from lwcgen.targets.avr.stack_keys import StackKeys
+
+_EFFORT = 200
 
 
 @lru_cache(maxsize=4096)
@@ -59,7 +71,7 @@ class AvrTarget(Target[AvrModule, AvrListing]):
 
     @property
     def registers(self) -> RegisterFile:
-        return register_file(self.part.core, self.job.abi == "c")
+        return register_file(self.part.core, "core" if self.job.caller else self.job.abi)
 
     @property
     def idioms(self) -> frozenset[str]:
@@ -67,7 +79,14 @@ class AvrTarget(Target[AvrModule, AvrListing]):
         return frozenset(field.name for field in fields(Idioms) if is_open.get(field.name, True))
 
     def module(self, idioms: Idioms, names: set[str]) -> AvrModule:
-        return AvrModule(idioms, self.registers, names, part=self.part, reaches_far=self._is_far)
+        return AvrModule(
+            idioms,
+            self.registers,
+            names,
+            part=self.part,
+            reaches_far=self._is_far,
+            is_core=bool(self.job.caller),
+        )
 
     def finish(self, module: AvrModule) -> None:
         if not module.has_frame:
@@ -84,15 +103,37 @@ class AvrTarget(Target[AvrModule, AvrListing]):
 
     def link(self, listings: Sequence[AvrListing], round_key_bytes: int) -> AvrListing:
         job, listing = self.job, joined(listings)
-        if listing.static_ram:
+        if job.caller:
+            exported = list(listings[-1].cycles)
+            listing = replace(listing, cycles=dict.fromkeys((*listing.cycles, *exported), 0))
+            if listing.static_ram:
+                listing = ram_tables.with_copies(
+                    listing, job.function(SCHEDULE), self.part, self._is_far
+                )
+            stack = {name: depth_of(listing.routines, name, self.part) for name in exported}
+            listing = replace(listing, cycles=dict.fromkeys(exported, 0), stack=stack)
+            if listing.static_ram:
+                return listing
+        elif listing.static_ram:
             return ram_tables.with_copies(listing, job.function(SCHEDULE), self.part, self._is_far)
-        if job.keys_on_stack:
+        elif job.keys_on_stack:
             callees = {job.programs[role].name: job.function(role) for role in job.directions}
             schedule = job.function(SCHEDULE)
             listing = self._stack_keys.around(listing, round_key_bytes, schedule, callees)
         # The tables lie together, and a link may have to skip to where the first can start.
         pages = len(listing.adjacent_lookups) if self.part.has_elpm else 0
         return replace(listing, flash_padding=PAGE * max(pages, 1) - 1 if listing.lookups else 0)
+
+    def routines(self, unrolls: bool, round_key_bytes: int) -> Routines:
+        assert self.job.caller
+        module = replace(self, job=self.job.caller).module(Idioms(), set())
+        RoutineLowering(module, self.job, AvrByteRuns, unrolls, round_key_bytes).lower_all()
+        listing = make_listing(module, allocate(module.unit(), module.registers, _EFFORT))
+        depths = {
+            role: depth_at_calls(listing, self.job.function(role), self.part)
+            for role in self.job.roles
+        }
+        return Routines(listing, module.names, depths)
 
     def stack_keys_overhead(self, round_key_bytes: int, role: str) -> Overhead:
         stack = self._stack_keys.stack(while_expanding=role == SCHEDULE)

@@ -1,11 +1,13 @@
 """Fills the templates for the portable C file and its header."""
 
 from lwcgen.codegen.header import Sizes, header_text, prototype, round_key_sizes
+from lwcgen.ir.cipher import Reference
 from lwcgen.job import SCHEDULE, Job
 from lwcgen.support.rendering import Banner, render
 from lwcgen.targets.c.definitions import Definitions, table_text
 from lwcgen.targets.c.functions import round_key_bytes, stored_round_keys, write_function
 from lwcgen.targets.c.programs import ProgramWriter
+from lwcgen.targets.c.routines import RoutineWriter, block_function
 
 # C cannot tell how much stack a function took. The tests check these with gcc and clang.
 _WORDS_OF_A_FRAME, _GATES_FOR_A_SPILL = 40, 4
@@ -14,7 +16,7 @@ _WORDS_OF_A_FRAME, _GATES_FOR_A_SPILL = 40, 4
 def portable_round_keys(job: Job) -> Sizes:
     """For several key sizes, a byte ahead of the round keys holds the key's size."""
     sizes = [1 + round_key_bytes(cipher) for cipher in job.key_sizes]
-    return round_key_sizes(job, sizes or [round_key_bytes(job.cipher)])
+    return round_key_sizes(job, sizes or [job.derivation.size + round_key_bytes(job.cipher)])
 
 
 class PortableSource:
@@ -26,14 +28,18 @@ class PortableSource:
         self.has_test_key = has_test_key
         self.title = job.title("in portable C")
         definitions, may_index = Definitions(), job.strategy == "tables"
-        names = {SCHEDULE: "make_round_keys"} if job.takes_keys else {}
-        names |= {direction: f"{direction}_block" for direction in job.directions}
+        sponge = job.cipher.sponge
+        names = {SCHEDULE: "make_round_keys"} if job.takes_keys and not sponge else {}
+        names |= {direction: block_function(direction) for direction in job.cipher_directions}
         sizes = {f"_{8 * c.key.size}": c for c in job.key_sizes} or {"": job.cipher}
         functions = [
             write_function(definitions, cipher, role, name + suffix, may_index)
             for suffix, cipher in sizes.items()
             for role, name in names.items()
         ]
+        if rounds := job.shorter_rounds:
+            shorter, name = job.cipher.permutation(rounds), block_function("encrypt", rounds)
+            functions.append(write_function(definitions, shorter, "encrypt", name, may_index))
         self._cipher = [*definitions.texts("\n".join(functions)), *functions]
         self._frame_words = _WORDS_OF_A_FRAME + definitions.largest_circuit // _GATES_FOR_A_SPILL
         self.has_secret_indexes = definitions.has_secret_indexes
@@ -43,7 +49,7 @@ class PortableSource:
         job = self.job
         schedules = {
             own.cipher.key.size: prototype(own.signature(SCHEDULE), self.prefix)
-            for own in (job.for_each_key_size if job.keys == "ram" else ())
+            for own in (job.for_each_key_size if job.keys == "ram" and job.programs else ())
         }
         functions = {
             direction: (
@@ -52,7 +58,13 @@ class PortableSource:
             )
             for direction, program in job.programs.items()
         }
-        baked = stored_round_keys(job.cipher, key) if job.keys == "flash" else b""
+        routines = [
+            RoutineWriter(job, role, self.prefix).text() for role in job.roles if job.routines
+        ]
+        baked = b""
+        if job.keys == "flash":
+            derived = job.derivation.computed(key, Reference(job.cipher, key).encrypt)
+            baked = derived + stored_round_keys(job.cipher, key)
         return render(
             "portable.c.j2",
             self.title,
@@ -67,6 +79,7 @@ class PortableSource:
             round_key_bytes=round_key_bytes(job.cipher) or 1,
             schedules=schedules,
             functions=functions,
+            routines=routines,
         )
 
     def header(self, banner: Banner = ()) -> str:

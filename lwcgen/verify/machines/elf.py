@@ -36,6 +36,12 @@ class Elf:
         }
 
     @property
+    def local_functions(self) -> dict[str, int]:
+        kinds = ((symbol, symbol["st_info"]) for symbol in self._symbols)
+        own = (s for s, kind in kinds if (kind["bind"], kind["type"]) == ("STB_LOCAL", "STT_FUNC"))
+        return {symbol.name: symbol["st_value"] for symbol in own}
+
+    @property
     def filled_sections(self) -> list[str]:
         return [section.name for section in self._sections if section["sh_size"]]
 

@@ -5,7 +5,7 @@ import shlex
 import struct
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 from random import Random
 
@@ -18,6 +18,7 @@ from lwcgen.support.rendering import render
 from lwcgen.verify.cases import Case, Cases, Tally, keys_to_test, lengths_to_test
 from lwcgen.verify.claims import ALLOW_TEST_KEY, CheckFailedError
 from lwcgen.verify.reference import RESULT
+from lwcgen.verify.routine_cases import cases_for
 
 _TIMEOUT_SECONDS = 120
 _GUARD_BYTES = 9
@@ -39,7 +40,7 @@ def verify_on_host(
     round_key_bytes: int,
 ) -> Tally:
     """Raises unless every case passes. `files_for(key)` is the source and its header."""
-    cases, by_baked_key = Cases(job), dict[bytes, list[Case]]()
+    cases, by_baked_key = cases_for(job), dict[bytes, list[Case]]()
     for each in keys_to_test(job, key):
         own = by_baked_key.setdefault(each if job.keys == "flash" else key, [])
         own += cases.under(each, key, lengths_to_test(job))
@@ -53,18 +54,20 @@ def _check(
 ) -> None:
     """Buffers lie at odd addresses among random bytes, none of which may change."""
     job, random, requests = cases.job, Random(3), list[bytes]()
-    sizes = {
-        name: max(len(c.inputs.buffers[name]) for c in chosen) for name in chosen[0].inputs.buffers
-    }
+    sizes: dict[str, int] = {}
+    for name, contents in (each for case in chosen for each in case.inputs.buffers.items()):
+        sizes[name] = max(sizes.get(name, 0), len(contents))
     sizes |= {"key": job.cipher.key.size, RESULT: 1, "round_keys": room}
     *places, total = accumulate((n + n % 2 + 2 * _GUARD_BYTES for n in sizes.values()), initial=1)
     starts, expected = dict(zip(sizes, places, strict=True)), []
     for case in chosen:
         given = {**case.inputs.buffers, "key": case.inputs.key, RESULT: b"\0"}
-        length = len(given[job.programs[case.direction].message.name])
-        memory, results = _holding(random.randbytes(total), starts, given), cases.expected(case)
-        requests += struct.pack("<BH", job.directions.index(case.direction), length), memory
-        results[RESULT] = bytes([any(results.get(RESULT, b""))])
+        own = [p.buffer for p in job.signature(case.direction).parameters if isinstance(p, Length)]
+        lengths = [*(len(given[name]) for name in own), 0, 0][:2]
+        memory, left = _holding(random.randbytes(total), starts, given), cases.expected(case)
+        requests += struct.pack("<BHH", job.directions.index(case.direction), *lengths), memory
+        results = {buffer.name: left[buffer.name] for buffer in job.buffers(case.direction)}
+        results[RESULT] = bytes([any(left.get(RESULT, b""))])
         expected.append(_holding(memory, starts, results))
     driver = _driver(job, prefix, starts, total)
     replies = _compile_and_run({**files, "lwcgen-driver.c": driver}, b"".join(requests))
@@ -84,8 +87,11 @@ def _holding(memory: bytes, starts: Mapping[str, int], buffers: Mapping[str, byt
 def _driver(job: Job, prefix: str, starts: Mapping[str, int], total: int) -> str:
     def call(role: str) -> str:
         signature = job.signature(role)
+        numbers = count()
         arguments = (
-            f"length / {p.unit}" if isinstance(p, Length) else f"memory + {starts[p.name]}"
+            f"lengths[{next(numbers)}] / {p.unit}"
+            if isinstance(p, Length)
+            else f"(void *)(memory + {starts[p.name]})"
             for p in signature.parameters
         )
         text = f"{prefix}_{signature.name}({', '.join(arguments)})"

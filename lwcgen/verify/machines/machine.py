@@ -125,6 +125,14 @@ class Thread(ABC):
     @abstractmethod
     def result(self) -> Sequence[Byte]: ...
 
+    @abstractmethod
+    def core_arguments(self, block_bytes: int) -> tuple[Sequence[Pointer], Sequence[Byte]]:
+        """Where a core takes its two arguments, and its block unless that is too large."""
+
+    @abstractmethod
+    def leave_core(self, block: Sequence[Byte]) -> None:
+        """Returns from its first instruction, having lost all that a core need not keep."""
+
 
 class Machine(ABC):
     """A part's tools, simulator, calling convention and semantics."""
@@ -133,6 +141,7 @@ class Machine(ABC):
     simulator: ClassVar[str]
     install_hint: ClassVar[str]
     pointer_bytes: ClassVar[int]
+    longest_buffer: ClassVar[int]
     jump_unit: ClassVar[int]
     """The bytes that the program counter counts as one."""
     low_byte: ClassVar[str]
@@ -213,3 +222,9 @@ class Machine(ABC):
     @abstractmethod
     def enter(self, memory: Memory, address: int, arguments: Sequence[Pointer], abi: str) -> Thread:
         """Calls a function on symbolic state, and stops before its first instruction."""
+
+    @abstractmethod
+    def enter_core(
+        self, memory: Memory, address: int, arguments: Sequence[Pointer], block: Sequence[Byte]
+    ) -> Thread:
+        """Likewise, by the convention between routines and their core."""

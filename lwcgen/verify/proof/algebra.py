@@ -35,6 +35,8 @@ class Algebra:
         self.atoms = Atoms()
         self.spans = Spans(self.atoms)
         self.is_modelling = True
+        self.code_leads = False
+        """The code runs before the model does, so its products too become the model's atoms."""
         self.planes: dict[frozenset[Form], Form] = {}
         """Any two of a, b and a ^ b have the same OR. This holds it, by all three."""
         self.sweep: Sweep | None = None
@@ -84,7 +86,7 @@ class Algebra:
             b, both, plus = b ^ ONE, both ^ ONE, plus ^ a
         plane, rest = frozenset((a, b, both)), plus ^ both
         if (either := self.planes.get(plane)) is None:
-            if self.is_modelling:
+            if self.is_modelling or self.code_leads:
                 either = self.atoms.define(_OR, (a, b), foreign=False, rest=rest)
             else:
                 either = self._foreign_product(a, b) ^ both

@@ -1,5 +1,6 @@
 """What all the runs of one proof have seen, and the limit on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,8 @@ MAX_INSTRUCTIONS = 3_000_000
 class Coverage:
     code: dict[int, Any] = field(default_factory=dict)
     """Every instruction that ran, decoded."""
+    cores: dict[int, Callable[[Any], None]] = field(default_factory=dict)
+    """By address: what stands for a routine that need not be run at every call."""
     instructions: int = 0
     limit: int = field(default_factory=lambda: MAX_INSTRUCTIONS)
     has_secret_skips: bool = False

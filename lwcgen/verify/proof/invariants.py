@@ -6,16 +6,17 @@ only for the visits that `covers` shows to be instances of it.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import islice
 from operator import xor
 
-from lwcgen.verify.proof.bdds import Bdd
+from lwcgen.verify.proof.bdds import TRUE, Bdd
 from lwcgen.verify.proof.forms import ONE, Echelon, Form
 from lwcgen.verify.proof.pointers import joined
 from lwcgen.verify.proof.public import Public
 from lwcgen.verify.proof.values import Byte, Digit, Number, bits_of, simplest
+from lwcgen.verify.proof.windows import Modelled
 from lwcgen.verify.reference import Bytes
 
 _SUSPECTS_OF_A_BIT = 2
@@ -37,6 +38,10 @@ class Visit:
     state: Bytes
     """The reference's, after those blocks."""
     is_state_callers: bool
+    stage: int
+    modelled: Modelled
+    whole_lengths: tuple[Number, ...]
+    """Those that the call was given, of which the code may ask again."""
 
 
 class Invariant:
@@ -44,28 +49,42 @@ class Invariant:
         self,
         public: Public,
         visits: tuple[Visit, Visit],
-        message: tuple[Number, Number, Bdd],
+        rest: tuple[Number, Number] | None,
         equal: Callable[[Form, Form], bool],
     ) -> None:
-        """`message` has new variables for the address and the length, and the lengths that fit."""
+        """`rest` has new variables for the buffer's address and length. Without them, the visits
+        are those of two paths at the start of a pass."""
         self._public, self._equal = public, equal
         before, now = visits
-        self.point, self.is_state_callers = now.point, now.is_state_callers
+        self.point, self.is_state_callers = (
+            now.point,
+            now.is_state_callers and (bool(rest) or before.is_state_callers),
+        )
         self.secrets_on_stack = now.secrets_on_stack | before.secrets_on_stack
-        self.address, self.length, fitting = message
+        self.address, self.length = rest or (now.address, now.length)
+        self.is_for_a_loop = bool(rest)
         self._counters: dict[Number, Number] = {}
         self.state = tuple(map(self._state_byte, before.state, now.state))
         self.variables = set(self.state).difference(now.state)
-        self.numbers = {self.address, self.length, *self._counters.values()}
+        self.numbers = {*(rest or ()), *self._counters.values()}
+        self._by_change = dict(
+            zip(zip(before.state, now.state, strict=True), self.state, strict=True)
+        )
         self._free: set[Form] = set()
         """Bits of which nothing is claimed."""
         self.suspect_lengths: list[int] = []
         """Those for which a count did not follow the length, from where the path began."""
         self._now, self._before = now, _Binding(public, self, before)
-        self._shift = public.replacing(now.address, self.address, -now.bytes_done)
-        self._shift |= public.replacing(now.length, self.length, now.units_done)
-        lengths = public.restricted_to(now.lengths, now.length)
-        self.lengths = public.bdds.both(public.bdds.substituted(lengths, self._shift), fitting)
+        self._shift: dict[int, Bdd] = {}
+        self.lengths = TRUE
+        if rest:
+            self._shift |= public.replacing(now.address, self.address, -now.bytes_done)
+            self._shift |= public.replacing(now.length, self.length, now.units_done)
+            left = public.restricted_to(now.lengths, now.length)
+            self.lengths = public.bdds.substituted(left, self._shift)
+        for whole in now.whole_lengths:
+            earlier, later = (public.restricted_to(visit.lengths, whole) for visit in visits)
+            self.lengths = public.bdds.both(self.lengths, public.bdds.choose(earlier, TRUE, later))
         self.cells = {
             key: self._guess(before.cells[key], byte)
             for key, byte in now.cells.items()
@@ -75,6 +94,8 @@ class Invariant:
     def covers(self, visit: Visit) -> bool:
         """Whether some values of the variables make this the visit's state, for all its lengths."""
         if visit.point != self.point or not visit.secrets_on_stack <= self.secrets_on_stack:
+            return False
+        if not self.is_for_a_loop and (visit.bytes_done or visit.length is not self.length):
             return False
         if self.is_state_callers and not visit.is_state_callers:
             return False
@@ -88,9 +109,18 @@ class Invariant:
             for pattern, actual in (*pairs, *cells)
         )
 
+    def as_visit(self, like: Visit) -> Visit:
+        """The most general one that it covers."""
+        own = {
+            "cells": self.cells,
+            "secrets_on_stack": self.secrets_on_stack,
+            "lengths": self.lengths,
+        }
+        return replace(like, state=self.state, is_state_callers=self.is_state_callers, **own)  # type: ignore[arg-type]
+
     def _state_byte(self, before: Byte, now: Byte) -> Byte:
         algebra = self._public.algebra
-        if isinstance(now, Digit):
+        if isinstance(now, Digit) and isinstance(before, Digit) and before != now:
             if now.number not in self._counters:
                 bits = algebra.atoms.variables(8 * now.number.size)
                 self._counters[now.number] = Number(algebra, bits)
@@ -101,6 +131,8 @@ class Invariant:
         """The first candidate that holds for the earlier visit too."""
         public, binding = self._public, self._before
         lengths = public.bdds.both(binding.visit.lengths, binding.function(self.lengths))
+        if before != now and (own := self._by_change.get((before, now))):
+            return own
         if isinstance(now, Digit) and (found := self._moving.get(now.number)):
             moving = found[0].digit(now.position, now.offset - found[1])
             if self._holds(moving, before, binding, lengths):
@@ -112,6 +144,9 @@ class Invariant:
     def _guess_bits(self, before: Byte, now: Byte, lengths: Bdd) -> Byte:
         public, binding = self._public, self._before
         bits = []
+        if isinstance(before, int) or isinstance(now, int):  # Its bits agree only by chance.
+            self._free.update(anything := public.algebra.atoms.variables(8, foreign=True))
+            return anything
         for old, new in zip(bits_of(before), bits_of(now), strict=True):
             fitting = (
                 c for c in self._candidates(new) if self._bit_holds(c, old, binding, lengths)
@@ -191,10 +226,10 @@ class _Binding:
 
     def __init__(self, public: Public, invariant: Invariant, visit: Visit) -> None:
         self._public, self.visit = public, visit
-        self.numbers = {
-            invariant.address: (visit.address, visit.bytes_done),
-            invariant.length: (visit.length, -visit.units_done),
-        }
+        self.numbers: dict[Number, tuple[Number, int]] = {}
+        if invariant.is_for_a_loop:
+            self.numbers[invariant.address] = visit.address, visit.bytes_done
+            self.numbers[invariant.length] = visit.length, -visit.units_done
         self._levels = {
             level: function
             for own, (number, offset) in self.numbers.items()
@@ -203,13 +238,15 @@ class _Binding:
         self._atoms: dict[int, Form] = {}
         for own, actual in zip(invariant.state, visit.state, strict=True):
             match own, actual:
-                case Digit(number, position), Digit() as top if position + 1 == number.size:
+                case Digit(number, position), Digit() as top if (
+                    position + 1 == number.size and number in invariant.numbers
+                ):
                     self.numbers[number] = top.number, top.offset
             if own in invariant.variables:
                 self._atoms |= zip(map(max, bits_of(own)), bits_of(actual), strict=True)
 
     def function(self, function: Bdd) -> Bdd:
-        return self._public.bdds.substituted(function, self._levels)
+        return self._public.bdds.substituted(function, self._levels) if self._levels else function
 
     def form(self, form: Form) -> Form:
         if not form <= ONE and self._public.knows(form):

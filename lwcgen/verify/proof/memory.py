@@ -12,7 +12,7 @@ from lwcgen.verify.proof.linking import Linking
 from lwcgen.verify.proof.obligations import OpenObligationError
 from lwcgen.verify.proof.pointers import Place, Pointer, Pointers, joined, plain_place
 from lwcgen.verify.proof.public import ForkError
-from lwcgen.verify.proof.values import Byte, Indexed, Number, bits_of, simplest
+from lwcgen.verify.proof.values import Byte, Digit, Indexed, Number, bits_of, simplest
 
 Cell = tuple[str, int]
 """The name of a region, and an index into it."""
@@ -30,6 +30,8 @@ class Region:
     source: Callable[[int], Byte] | None = None
     reached: int = 0
     """Just past the furthest byte that was used."""
+    replaces: str = ""
+    """A region that names some of the same bytes, and so is out of reach once this is used."""
 
 
 class Memory:
@@ -55,9 +57,20 @@ class Memory:
         return self.algebra.atoms.variables(8, foreign=True)
 
     def place(self, name: str, region: Region, address: Number) -> None:
-        """Pointers to any earlier region of that name no longer reach it."""
-        self._names = {at: old for at, old in self._names.items() if old != name} | {address: name}
+        self._names = self._names | {address: name}
         self.regions[name] = region
+
+    def remove(self, name: str) -> None:
+        self._names = {at: old for at, old in self._names.items() if old != name}
+        del self.regions[name]
+
+    def take_places_of(self, other: "Memory") -> None:
+        """For the same call, with other contents in its buffers."""
+        self._names, self.stack_base, self.top = other._names, other.stack_base, other.top
+        self.regions[STACK], self.left_on_stack = (
+            other.copy().regions[STACK],
+            dict(other.left_on_stack),
+        )
 
     def copy(self) -> "Memory":
         other = copy(self)
@@ -88,9 +101,19 @@ class Memory:
             return None
         is_set = self.public.holds(function := self.public.function(condition), self.lengths)
         was_stopped, self.was_stopped = self.was_stopped, False
-        if not was_stopped and self.public.reads_a_length(function):
-            raise ForkError(self.lengths)
+        if not was_stopped and self.public.reads_an_open_length(function, self.lengths):
+            raise ForkError(self.public.numbers_in(function), self.lengths)
         return is_set
+
+    def step_for(self, counter: Byte, step: Byte) -> Byte:
+        """A secret counter may advance by a count of blocks. The lengths then make that a
+        constant."""
+        knows = self.public.knows
+        is_secret = isinstance(counter, Digit) and not all(map(knows, counter.number.bits))
+        if not is_secret or isinstance(step, int | Digit) or not all(map(knows, step)):
+            return step
+        bits = [self.public.holds(self.public.function(bit), self.lengths) for bit in step]
+        return step if None in bits else sum(bool(bit) << n for n, bit in enumerate(bits))
 
     def moved(self, pointer: Pointer, amount: int) -> Pointer:
         return self.pointers.moved(pointer, amount, self.lengths)
@@ -193,6 +216,8 @@ class Memory:
             verb = "writes" if writes else "reads"
             raise OpenObligationError("memory", f"{verb} RAM that it must not", certain=True)
         if index >= region.reached:
+            if region.replaces in self.regions:
+                self.regions[region.replaces].readable = self.regions[region.replaces].writable = ()
             region.reached = index + 1
         return region, index
 

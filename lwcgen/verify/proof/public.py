@@ -4,7 +4,7 @@ They pass through the same algebra as secrets. Only when a branch or an access n
 a form become a decision diagram.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 
 from lwcgen.verify.proof.algebra import Algebra
@@ -15,13 +15,15 @@ from lwcgen.verify.proof.values import Number
 # Bits of equal weight lie together, the heaviest first, which keeps sums of numbers small.
 _MOST_NUMBERS = 1 << 20
 _MOST_BITS = 64
+_SMALL = 15
 
 
 class ForkError(Exception):
     """The lengths decide. Each side is a condition on them, under which the step can go on."""
 
-    def __init__(self, *sides: Bdd) -> None:
-        self.sides = sides
+    def __init__(self, numbers: Collection[Number], *sides: Bdd) -> None:
+        """`numbers` are those that the test reads."""
+        self.numbers, self.sides = numbers, sides
 
 
 class Public:
@@ -31,6 +33,7 @@ class Public:
         self._numbers: list[Number] = []
         self._levels: dict[Number, dict[int, int]] = {}
         """By the position of each bit that varies."""
+        self._restricted: dict[tuple[Bdd, Number], Bdd] = {}
         self._facts: dict[Number, Bdd] = {}
         """Where each address may be. Lengths have none."""
 
@@ -44,7 +47,7 @@ class Public:
         self._facts[number] = self._within(number, room.start, room.stop - max(size, 1))
         return number
 
-    def message(self, room: range, length: Number, unit: int) -> tuple[Number, Bdd]:
+    def message(self, room: range, length: Number, unit: int, longest: int) -> tuple[Number, Bdd]:
         """An address for so many units, and the lengths for which there is room."""
         bdds, number = self.bdds, self.address(range(room.start, room.stop + 1), 1)
         wide = len(length.bits) + unit.bit_length() + 1
@@ -54,7 +57,7 @@ class Public:
         end = bdds.add(start, bdds.times(units, unit))
         fits = bdds.at_most(end, fixed_vector(room.stop, wide))
         self._facts[number] = bdds.both(self._facts[number], fits)
-        return number, self._within(length, 0, len(room) // unit)
+        return number, self._within(length, 0, min(len(room), longest) // unit)
 
     def knows(self, form: Form) -> bool:
         return form <= self.algebra.atoms.public
@@ -93,7 +96,7 @@ class Public:
         when, unless = map(self.lengths_in, sides)
         if self.bdds.both(when, unless):
             return None
-        raise ForkError(when, unless)
+        raise ForkError(self.numbers_in(function), when, unless)
 
     def possible(self, function: Bdd, lengths: Bdd) -> Bdd:
         """The lengths, with what is known of the addresses that the function reads."""
@@ -105,14 +108,22 @@ class Public:
     def where(self, function: Bdd, lengths: Bdd) -> Bdd:
         return self.bdds.both(self.possible(function, lengths), function)
 
-    def reads_a_length(self, function: Bdd) -> bool:
-        return not all(number in self._facts for number in self.numbers_in(function))
+    def reads_an_open_length(self, function: Bdd, lengths: Bdd) -> bool:
+        """One that may be large."""
+        numbers = (number for number in self.numbers_in(function) if number not in self._facts)
+        return any(self.allows_above(number, _SMALL, lengths) for number in numbers)
+
+    def equals(self, number: Number, value: int) -> Bdd:
+        return self._within(number, value, value)
 
     def lengths_in(self, function: Bdd) -> Bdd:
         return self.bdds.exists(function, lambda level: self._owner(level) in self._facts)
 
     def restricted_to(self, function: Bdd, number: Number) -> Bdd:
-        return self.bdds.exists(function, lambda level: self._owner(level) is not number)
+        if (function, number) not in self._restricted:
+            own = self.bdds.exists(function, lambda level: self._owner(level) is not number)
+            self._restricted[function, number] = own
+        return self._restricted[function, number]
 
     def numbers_in(self, function: Bdd) -> list[Number]:
         indexes = {level % _MOST_NUMBERS for level in self.bdds.support(function)}
@@ -127,7 +138,10 @@ class Public:
             left = bdds.without(left, bdds.equal(vector, fixed_vector(value, len(vector))))
 
     def allows_above(self, number: Number, value: int, condition: Bdd) -> bool:
-        return bool(self.bdds.without(condition, self._within(number, 0, value)))
+        is_possible = value < 256**number.size - 1
+        return is_possible and bool(
+            self.bdds.without(self.restricted_to(condition, number), self._within(number, 0, value))
+        )
 
     def replacing(self, number: Number, other: Number, offset: int) -> dict[int, Bdd]:
         """The substitution that puts `other` + `offset` in the place of `number`."""

@@ -135,8 +135,11 @@ class SatSweeper:
 
 
 def is_never_set(atoms: Atoms, form: Form) -> bool:
-    """Whether z3 shows that from the code's own gates, whatever the model's bits are."""
-    return not form or Question(atoms, newest_gates(atoms, form, 0), [form]).ask()[0] is False
+    """Whether z3 shows that, from as few of the model's gates as will do."""
+    return not form or any(
+        Question(atoms, newest_gates(atoms, form, count), [form]).ask()[0] is False
+        for count in _MODEL_GATES_TRIED
+    )
 
 
 def _sums(forms: Iterable[Form]) -> list[Form]:

@@ -203,6 +203,11 @@ class _Run:
             case "cp" | "cpi":
                 other = r[b] if name == "cp" else b
                 self.carry, self.zero = r[a] < other, r[a] == other
+            case "cpc":
+                difference = r[a] - r[b] - self.carry
+                self.carry, self.zero = difference < 0, self.zero and not difference & 0xFF
+            case "sec" | "clc":
+                self.carry = name == "sec"
             case "in" | "out" | "cli":
                 self._input_or_output(name, a, b)
             case "swap":

@@ -10,7 +10,14 @@ from lwcgen.verify.image import Image, Section
 from lwcgen.verify.machines.avr import toolchain
 from lwcgen.verify.machines.avr.arithmetic import INTERRUPTS
 from lwcgen.verify.machines.avr.interpreter import Interpreter
-from lwcgen.verify.machines.avr.processor import RAMPZ, RESULT, Processor
+from lwcgen.verify.machines.avr.processor import (
+    CORE_ARGUMENTS,
+    CORE_BLOCK,
+    CORE_KEEPS,
+    RAMPZ,
+    RESULT,
+    Processor,
+)
 from lwcgen.verify.machines.avr.simulator import loaded_in_simavr, stand_in_for
 from lwcgen.verify.machines.machine import (
     Call,
@@ -42,6 +49,8 @@ class AvrMachine(Machine):
     simulator = "simavr"
     install_hint = toolchain.INSTALL_HINT
     pointer_bytes = jump_unit = 2
+    longest_buffer = 0xFEFF
+    """With its registers and a stack, no AVR's address space has room for more."""
     low_byte = "lo8({})"
 
     @property
@@ -141,6 +150,17 @@ class AvrMachine(Machine):
         )
         rampz = 0 if self.part.has_rampd else memory.anything()
         return Processor.called(memory, address, [*registers, memory.anything(), rampz], kept)
+
+    def enter_core(
+        self, memory: Memory, address: int, arguments: Sequence[Pointer], block: Sequence[Byte]
+    ) -> Thread:
+        registers: list[Byte] = [memory.anything() for _ in range(RAMPZ + 1)]
+        registers[RAMPZ] = 0 if self.part.has_rampd else registers[RAMPZ]
+        for argument, low in zip(arguments, CORE_ARGUMENTS, strict=False):
+            registers[low : low + 2] = argument
+        registers[CORE_BLOCK.start : CORE_BLOCK.start + len(block)] = block
+        kept = {f"r{r} in its core": r for r in CORE_KEEPS} | {"RAMPZ in its core": RAMPZ}
+        return Processor.called(memory, address, registers, kept, is_core=True)
 
     def _keeps_rampz(self, abi: str) -> bool:
         return abi == "c" or self.part.has_rampd

@@ -19,6 +19,7 @@ from lwcgen.verify.proof.values import Byte, Digit, bits_of
 STATUS, RAMPZ = 32, 33
 """Their places in `registers`."""
 RESULT = slice(24, 26)
+CORE_ARGUMENTS, CORE_BLOCK, CORE_KEEPS = (20, 16), range(2, 18), (22, 23, 24, 25, 28, 29)
 _X, _Y, _Z = 26, 28, 30
 _RAMPZ, _SPL, _SPH, _SREG = 0x3B, 0x3D, 0x3E, 0x3F
 _LPM_REACH = 1 << 16
@@ -31,6 +32,7 @@ class _Entry(NamedTuple):
     return_address: Sequence[Byte]
     kept: Mapping[str, int]
     """Places in `registers`, by name."""
+    is_core: bool
 
 
 class Processor(Registers, Thread):
@@ -39,18 +41,29 @@ class Processor(Registers, Thread):
         assert isinstance(memory.part, AvrPart)
         self.memory, self.coverage, self.part = memory, memory.coverage, memory.part
         self.pc, self.rampz, self._entry = pc, registers[RAMPZ], entry
-        self.on_entry = {*entry.registers, *entry.return_address}
+        # A core's other registers may hold its caller's secrets.
+        public = (
+            map(entry.registers.__getitem__, entry.kept.values())
+            if entry.is_core
+            else entry.registers
+        )
+        self.on_entry = {*public, *entry.return_address}
         self._callers_interrupts = bits_of(entry.registers[STATUS])[INTERRUPTS]
 
     @classmethod
     def called(
-        cls, memory: Memory, address: int, registers: Sequence[Byte], kept: Mapping[str, int]
+        cls,
+        memory: Memory,
+        address: int,
+        registers: Sequence[Byte],
+        kept: Mapping[str, int],
+        is_core: bool = False,
     ) -> "Processor":
         assert isinstance(memory.part, AvrPart)
         return_address = [memory.anything() for _ in range(memory.part.return_address_bytes)]
         for byte in return_address:
             memory.push(byte)
-        return cls(memory, address, registers, _Entry(registers, return_address, kept))
+        return cls(memory, address, registers, _Entry(registers, return_address, kept, is_core))
 
     def resumed(self, memory: Memory, registers: Sequence[Byte]) -> "Processor":
         return Processor(memory, self.pc, registers, self._entry)
@@ -70,6 +83,21 @@ class Processor(Registers, Thread):
     def result(self) -> Sequence[Byte]:
         return self.r[RESULT]
 
+    def core_arguments(self, block_bytes: int) -> tuple[Sequence[Pointer], Sequence[Byte]]:
+        fitting = CORE_BLOCK[:block_bytes] if block_bytes <= len(CORE_BLOCK) else ()
+        return [self.r[low : low + 2] for low in CORE_ARGUMENTS], [self.r[r] for r in fitting]
+
+    def leave_core(self, block: Sequence[Byte]) -> None:
+        memory = self.memory
+        # It may have pushed what it keeps.
+        for byte in (*(self.r[r] for r in CORE_KEEPS), self.rampz):
+            if not (byte in self.on_entry or memory.pointers.is_public(byte)):
+                memory.left_on_stack[-self.part.ram_bytes] = byte
+        self.r = [byte if r in CORE_KEEPS else memory.anything() for r, byte in enumerate(self.r)]
+        self.r[CORE_BLOCK.start : CORE_BLOCK.start + len(block)] = block
+        self.flags[:INTERRUPTS] = map(fixed, memory.anything()[:INTERRUPTS])
+        self.do_ret(0, 0)
+
     def run(self) -> None:
         coverage, here, count = self.coverage, self.pc, 0
         actions: dict[int, tuple[Callable[[Any, Any], None], Any, Any, int]] = {}
@@ -78,6 +106,9 @@ class Processor(Registers, Thread):
                 if self.pc == _RETURNED:
                     return
                 here = here if self.pc == OUTSIDE else self.pc
+                if self.pc in coverage.cores and not self._entry.is_core:
+                    coverage.cores[self.pc](self)
+                    continue
                 if self.pc not in actions:
                     name, a, b, following = self._fetched(self.pc)
                     actions[here] = getattr(self, f"do_{name}"), a, b, following
@@ -90,8 +121,13 @@ class Processor(Registers, Thread):
             self.pc = here
             raise
         finally:
-            coverage.instructions = count
+            coverage.instructions = max(count, coverage.instructions)
         raise TooLargeError
+
+    def do_add(self, d: int, r: int) -> None:
+        a, b = self.r[d], self.r[r]
+        a, b = self.memory.step_for(b, a), self.memory.step_for(a, b)
+        self.r[d] = self._sum(Sum(self.algebra, a, b, False))
 
     def do_ld(self, d: int, form: int) -> None:
         address = self._address(d, form)
