@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from lwcgen.building.rivals import all_races
 from lwcgen.ciphers import find_cipher
 
 ROOT = Path(__file__).parents[1]
@@ -14,6 +15,8 @@ PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
 
 _FORMS = ("low-flash", "low-ram", "fast")
 _HEADLINES = {
+    "ascon-128": "Ascon-AEAD128, seal 128 B",
+    "aes-ccm-128": "AES-CCM, seal 128 B",
     "prince-s2": "PRINCE, CTR on 16 B",
     "prince-s2-bitsliced": "PRINCE, CTR on 16 B, bitsliced",
     "prince-s1": "PRINCE, CBC on 128 B both ways",
@@ -109,7 +112,8 @@ def sections() -> dict[str, str]:
         race for name, race in races.items() if name.startswith(("simon", "speck")) and fits(race)
     ]
     mean = geometric_mean(race["cycles"] / race["rival_cycles"] for race in nsa)
-    listed_singly = [race for name, race in races.items() if name not in in_grid]
+    authenticated = [race.name for race in all_races() if race.times_messages]
+    listed_singly = [race for name, race in races.items() if name not in in_grid + authenticated]
     first = [race for race in listed_singly if race["name"].startswith(_FIRST_TABLE)]
     return {
         "score": f"Of {len(races)} races, lwcgen wins {verdicts.count('win')}, ties "
@@ -127,6 +131,7 @@ def sections() -> dict[str, str]:
         ),
         "alone": models_alone(),
         "own": own_ciphers(),
+        "authenticated": race_table(races[name] for name in authenticated),
         "races": race_table(first),
         "others": race_table(race for race in listed_singly if race not in first),
         "grid": table(
