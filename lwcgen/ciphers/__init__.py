@@ -13,7 +13,6 @@ from typing import NamedTuple
 from lwcgen import model
 from lwcgen.ciphers import (
     aes,
-    ascon,
     clefia,
     katan,
     lea,
@@ -26,6 +25,7 @@ from lwcgen.ciphers import (
     simon,
     sparx,
     speck,
+    sponges,
 )
 from lwcgen.ciphers.user.checks import checked
 from lwcgen.ciphers.user.loading import is_path, load_cipher
@@ -40,7 +40,7 @@ _FAMILIES = (
 CIPHERS: dict[str, Cipher] = {
     cipher.name: cipher for family in _FAMILIES for cipher in family.VARIANTS
 }
-SPONGES = {cipher.name: cipher for cipher in ascon.VARIANTS}
+SPONGES = {cipher.name: cipher for cipher in sponges.VARIANTS}
 KEY_SIZES = {"lea-any": lea.WITH_ROUNDS_ALIKE}
 """Builds in which one routine serves several ciphers, the shortest key first."""
 _FOR_ANY_KEY = {

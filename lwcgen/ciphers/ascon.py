@@ -1,9 +1,7 @@
-"""Ascon: Dobraunig, Eichlseder, Mendel and Schläffer, as NIST SP 800-232 has it."""
+"""Ascon's permutation: Dobraunig, Eichlseder, Mendel and Schläffer, as NIST SP 800-232 has it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from lwcgen.ir.cipher import NO_KEY, Cipher, Keyless, Sponge, SpongeCipher, no_schedule
 from lwcgen.model import Builder, Format, SBox, Word, Words
 
 # x0 gives the most significant bit.
@@ -28,29 +26,3 @@ class LastRounds:
             return tuple(y ^ y.rotr(m) ^ y.rotr(n) for y, (m, n) in zip(x, ROTATIONS, strict=True))
 
         return b.repeat(self.count, state, round_)
-
-
-def _last_rounds(count: int) -> Keyless:
-    return Keyless(LastRounds(count))
-
-
-def _variant(title: str, key: Format, sponge: Sponge) -> Cipher:
-    order = "Keys, nonces, data, tags and digests are byte strings, as in NIST SP 800-232."
-    standing = "NIST's standard for small devices since 2025"
-    permute = _last_rounds(sponge.rounds)
-    return SpongeCipher(
-        title.lower(), title, STATE, key, no_schedule, permute, None, order, standing, sponge=sponge
-    )
-
-
-def _sponge(
-    mode: Literal["aead", "hash", "xof"], rate: int, between: int, first_word: int
-) -> Sponge:
-    return Sponge(mode, rate, first_word.to_bytes(8, "little"), 12, between, _last_rounds)
-
-
-VARIANTS = (
-    _variant("Ascon-AEAD128", Format(16, 8, "little"), _sponge("aead", 16, 8, 0x1000808C0001)),
-    _variant("Ascon-Hash256", NO_KEY, _sponge("hash", 8, 12, 0x80100CC0002)),
-    _variant("Ascon-XOF128", NO_KEY, _sponge("xof", 8, 12, 0x80000CC0003)),
-)

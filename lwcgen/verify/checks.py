@@ -75,7 +75,11 @@ class Checker(Caller):
     def fitting(self, lengths: Iterable[int], ram: int | None = None) -> list[int]:
         """Those that the part has room for, beside the `ram` of the file, or what it has taken."""
         if ram is None:
-            ram = self.claims.round_key_bytes + self.static_bytes + max(self.stack.values())
+            ram = (
+                self.claims.round_key_bytes
+                + self.static_bytes
+                + max(self.stack.values(), default=0)
+            )
         return [
             length for length in lengths if length - self.job.length <= self.job.spare_ram - ram
         ]

@@ -45,7 +45,7 @@ def test_wrong_code_is_a_failure_with_the_command_that_repeats_it(sweep, monkeyp
 
 def test_the_mixes_reach_every_mode_keys_and_direction_together(sweep):
     mixes = [sweep.mix(0, number) for number in range(1000)]
-    assert len({(mix["mode"], mix["keys"], mix["direction"]) for mix in mixes}) == 4 * 3 * 3
+    assert len({(mix["mode"], mix["keys"], mix["direction"]) for mix in mixes}) == 7 * 3 * 3
     assert {mix["cipher"] for mix in mixes} == {*sweep.CIPHERS, *sweep.KEY_SIZES}
     parts = [sweep.PARTS[mix["mcu"]] for mix in mixes]
     assert {part.architecture for part in parts} == {p.architecture for p in sweep.PARTS.values()}

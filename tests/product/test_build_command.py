@@ -26,13 +26,13 @@ def files_under(folder):
 def test_list_gives_every_cipher_with_its_sizes_and_standing():
     rows = lwcgen("list").stdout.split("\n\n")[0].splitlines()[1:]
     entries = json.loads(lwcgen("list", "--json").stdout)
-    assert len(rows) == 46
+    assert len(rows) == 49
     for row, entry in zip(rows, entries, strict=True):
         block, key = 8 * entry["block_bytes"], 8 * entry["key_bytes"]
-        assert row.split()[:3] == [entry["name"], str(block), str(key)]
+        assert row.split()[:3] == [entry["name"], str(block), str(key or "-")]
         assert entry["standing"]
         assert row.endswith(entry["standing"])
-        assert ("!" in row) == bool(entry["warning"]) == (block < 64 or key < 112)
+        assert ("!" in row) == bool(entry["warning"]) == (block < 64 or 0 < key < 112)
 
 
 def test_short_blocks_and_keys_get_a_warning_of_one_line():

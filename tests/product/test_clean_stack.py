@@ -25,7 +25,12 @@ USERS_OF_THE_STACK = {
     "a partial block": ("speck", {"mode": "ctr"}, Recipe("model"), None),
     "a baked key's stream": ("speck", {"mode": "ctr", "keys": "flash"}, Recipe("model"), None),
     "eight counters": ("present-80", {"mode": "ctr", "length": 64}, EIGHT, None),
-    "round keys": ("prince", {"keys": "on-the-fly"}, Recipe("tables"), r"st    X\+, r24\n"),
+    "round keys": (
+        "prince",
+        {"keys": "on-the-fly"},
+        Recipe("tables"),
+        r"st    X\+, r24\n(?=(?: +st .*\n)* +dec)",
+    ),
 }
 
 

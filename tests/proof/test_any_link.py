@@ -75,7 +75,7 @@ def test_start_up_code_and_interrupts_count_against_the_convention(tmp_path, cod
         ("#ifndef __GNUC__", "com r22", "refuted"),
         ("#if defined(DEBUG) && defined(TRACE)", "com r22", "refuted"),
         ("#ifdef DEBUG", "nop", "unknown"),
-        ("#if F_CPU == 8000000", "com r22", "unknown"),
+        ("#if F_CPU == 8000000", "com r22", "refuted"),
         ("#if __GNUC__ > 9", "com r22", "unknown"),
         ("#ifdef DEBUG", "#error Not for debugging.", "proved"),
         ("#undef DEBUG\n#ifdef DEBUG", "com r22", "proved"),

@@ -75,7 +75,7 @@ def test_an_interrupt_after_every_instruction_does_no_harm(cipher, options, piec
 
     size, cycles = job.cipher.block.size, source.compiled.listing.cycles["ctr_crypt"]
     buffers = {"data": DATA[: job.length], "counter": COUNTER[:size]}
-    wanted = tuple(OnIntegers(job, KEY).results("ctr_crypt", buffers).values())
+    wanted = tuple(map(OnIntegers(job, KEY).results("encrypt", buffers).get, buffers))
     assert (outcome.fault, outcome.stack_pointer) == (Fault.NONE, top)
     assert (outcome.ram[16:][: job.length], outcome.ram[80:][:size]) == wanted
     assert outcome.ram[96] & 0x80

@@ -30,7 +30,7 @@ def test_a_bit_is_fixed_or_forks_on_the_length_or_depends_on_the_address(seed):
     random, public = Random(seed), Public(Algebra())
     unit, room = random.choice((1, 4, 6)), range(random.randrange(100), random.randrange(150, 255))
     length = public.length(8, unit)
-    address, fitting = public.message(room, length, unit)
+    address, fitting = public.message(room, length, unit, len(room))
     operands = [(length.bits, lambda n, _: n), (address.bits, lambda _, a: a)][: 1 + seed % 2]
     bits, function = random_byte(random, public.algebra, operands, 3)
     lengths = range(len(room) // unit + 1)

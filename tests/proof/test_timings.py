@@ -11,7 +11,7 @@ from lwcgen.verify.machines.machine import Call, Fault
 # With these operands and flags no branch is taken and nothing is skipped.
 OPERANDS = {
     "r16": "com swap lsl lsr rol ror inc dec clr",
-    "r16, r17": "add adc sub sbc and or eor mov cp cpse mul",
+    "r16, r17": "add adc sub sbc and or eor mov cp cpc cpse mul",
     "r16, 0": "andi ori subi sbci ldi cpi bst bld sbrs",
     "r17, 0": "sbrc",
     "r16, r18": "movw",
@@ -23,7 +23,7 @@ OPERANDS = {
     "r16, 0x3f": "in",
     "0x3f, r16": "out",
     "1f": "breq brcs rjmp jmp",
-    "": "cli",
+    "": "cli sec clc",
 }
 # The code, and the instructions whose cycles it adds up to. A taken branch or skip is a MOV more.
 CASES = {
