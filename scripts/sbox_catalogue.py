@@ -23,12 +23,14 @@ from lwcgen.ir.sbox_program import Program
 from lwcgen.sbox_search import catalogue
 from lwcgen.sbox_search.anneal.engine import Annealer
 from lwcgen.sbox_search.catalogue import Entry
+from lwcgen.sbox_search.effort import WIDE_INPUTS
 from lwcgen.sbox_search.exhaustive.prover import can_enumerate
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import NoCircuitError
 from lwcgen.sbox_search.known import known_names, known_sbox
+from lwcgen.sbox_search.progress import Progress
 from lwcgen.sbox_search.result import Result
-from lwcgen.sbox_search.searching import Progress, search
+from lwcgen.sbox_search.searching import search
 from lwcgen.support.files import replace_files
 
 # The cipher compiler picks among these S-boxes' programs by context, so it needs a variety.
@@ -37,12 +39,19 @@ COMPILED = [
 ]
 REGISTER_CAPS = (7, 6, 5)
 NEAR_BEST = 1
+SMALL_CIRCUIT = 10
 
 
 def goals_for(name: str) -> Iterator[Goal]:
     yield from (Goal("gates"), Goal("and"), Goal("depth"))
+    if known_sbox(name).inputs >= WIDE_INPUTS:
+        yield Goal(gates="+andn" if name.startswith("des") else "+xnor")
+    if known_sbox(name).inputs == 8:
+        yield Goal("avr", any_register=True)
     if name not in COMPILED:
         yield Goal("avr-pair")
+        if (stored := catalogue.best_known(name)) and stored.cost <= SMALL_CIRCUIT:
+            yield Goal("avr")
         return
     # Only PRINCE gains from a seventh register.
     caps = REGISTER_CAPS if name.startswith("prince") else REGISTER_CAPS[1:]
@@ -59,29 +68,31 @@ def goals_for(name: str) -> Iterator[Goal]:
 def find(name: str, goal: Goal, seed: int, rounds: int) -> Entry:
     sbox = known_sbox(name)
     steps = rounds * Annealer(sbox, goal).round_steps
-    engine = "anneal" if goal.counts_gates else "auto"
+    engine = "anneal" if goal.counts_gates and sbox.inputs < WIDE_INPUTS else "auto"
     result = search(sbox, goal, seed=seed, steps=steps, engine=engine, fresh=True, jobs=1)
     effort = f"--engine {engine} --seed {seed} --steps {steps}"
     return Entry(result, command_for(name, goal, effort))
 
 
-def enumerate_bounds(sbox: SBox, cost: int) -> dict[int, int]:
-    """Each bound on the gates up to `cost`, with the steps that it took to prove."""
+def enumerate_bounds(sbox: SBox, goal: Goal, cost: int) -> dict[int, int]:
+    """Each bound up to `cost`, with the steps that it took to prove."""
     bounds: dict[int, int] = {}
 
-    def note(progress: Progress) -> None:
+    def note(progress: Progress[Result]) -> None:
         if best := progress.best:
             bounds.setdefault(best.lower_bound, best.steps)
         if max(bounds, default=0) >= cost:
             raise KeyboardInterrupt
 
-    search(sbox, steps=10**15, engine="enumerate", fresh=True, jobs=1, on_progress=note)
+    search(sbox, goal, steps=10**15, engine="enumerate", fresh=True, jobs=1, on_progress=note)
     return bounds
 
 
 def goal_arguments(goal: Goal) -> list[str]:
-    """The options that state one of `goals_for`. None has a gate set or a depth cap."""
+    """The options that state one of `goals_for`. None has weights or a depth cap."""
     arguments = ["--cost", goal.cost]
+    if more := [gate for gate in goal.weights if gate not in Goal().weights]:
+        arguments += ["--gates", f"+{','.join(more)}"]
     for name in ("max_registers", "mask_difference"):
         if (value := getattr(goal, name)) is not None:
             arguments += [f"--{name.replace('_', '-')}", str(value)]
@@ -136,7 +147,10 @@ def select(name: str, found: Sequence[Entry]) -> list[Entry]:
     programs = [(entry.result.program, entry) for entry in kept if entry.result.program]
     programs.sort(key=lambda p: (p[0].pair_cost, p[0].cost, p[0].registers, not p[0].in_place))
     for program, entry in programs:
-        if not any(e.result.program and covers(e.result.program, program) for e in chosen):
+        holds_a_bound = entry.result.goal == Goal("avr") and name not in COMPILED
+        if holds_a_bound or not any(
+            e.result.program and covers(e.result.program, program) for e in chosen
+        ):
             chosen.append(entry)
     return chosen
 
@@ -162,7 +176,7 @@ def save(name: str, entries: Sequence[Entry]) -> None:
 
 
 def all_names(names: Sequence[str]) -> Sequence[str]:
-    return names or list(dict.fromkeys([*COMPILED, *known_names()]))
+    return names or list(dict.fromkeys([*COMPILED, *known_names(), "aes-inverse"]))
 
 
 @click.group(help=__doc__)
@@ -209,14 +223,17 @@ def prove(names: Sequence[str], up_to: int) -> None:
     for name in all_names(names):
         sbox, entries = known_sbox(name), list(catalogue.entries(known_sbox(name)))
         for index, entry in enumerate(entries):
-            stored = entry.result
-            if stored.goal != Goal() or stored.proved_minimal or not can_enumerate(sbox, Goal()):
+            stored, goal = entry.result, entry.result.goal
+            is_wanted = goal in (Goal(), Goal("avr")) and not (goal.is_avr and name in COMPILED)
+            if not is_wanted or stored.proved_minimal or not can_enumerate(sbox, goal):
                 continue
-            bounds = enumerate_bounds(sbox, min(stored.cost, up_to))
+            bounds = enumerate_bounds(
+                sbox, goal, stored.cost if goal.is_avr else min(stored.cost, up_to)
+            )
             if (bound := max(bounds)) > stored.lower_bound:
-                proof = command_for(name, Goal(), f"--engine enumerate --steps {bounds[bound]}")
+                proof = command_for(name, goal, f"--engine enumerate --steps {bounds[bound]}")
                 entries[index] = Entry(replace(stored, lower_bound=bound), entry.command, proof)
-            click.echo(f"{name}: {stored.cost} gates, {entries[index].result.verdict}")
+            click.echo(f"{name}: {goal.cost} {stored.cost}, {entries[index].result.verdict}")
         save(name, entries)
 
 

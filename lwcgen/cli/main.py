@@ -19,6 +19,7 @@ _COMMANDS = {
     "encrypt": "lwcgen.cli.crypt:encrypt",
     "explore": "lwcgen.cli.explore:command",
     "hash": "lwcgen.cli.crypt:hash_",
+    "linear": "lwcgen.cli.linear:command",
     "list": "lwcgen.cli.list:command",
     "new": "lwcgen.cli.new:command",
     "rekey": "lwcgen.cli.rekey:command",

@@ -71,6 +71,7 @@ def _show_entries(name: str, as_json: bool) -> None:
     click.echo(f"{canonical_name(name)}: {counted(len(stored), 'stored circuit')}")
     for entry in stored:
         result = entry.result
-        click.echo(f"{result.goal.cost} {result.cost}, {result.verdict}\n    {entry.command}")
+        more = "".join(f" +{op}" for op in result.goal.weights if op not in Goal().weights)
+        click.echo(f"{result.goal.cost}{more} {result.cost}, {result.verdict}\n    {entry.command}")
         if entry.proof:
             click.echo(f"    bound: {entry.proof}")

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,15 @@ import click
 from lwcgen.cli.choice import NearestChoice
 from lwcgen.cli.places import announce
 from lwcgen.cli.sbox_input import reading_options, show_reading, source_argument
-from lwcgen.cli.sbox_options import effort_options, goal_options
-from lwcgen.cli.sbox_progress import ProgressDisplay
+from lwcgen.cli.sbox_options import Command, effort_options, goal_options
+from lwcgen.cli.search_progress import ProgressDisplay
 from lwcgen.errors import InputError
 from lwcgen.ir.sbox import SBox
 from lwcgen.sbox_search import catalogue
 from lwcgen.sbox_search.effort import Effort
-from lwcgen.sbox_search.export import EXPORT_FORMATS, check_request, export_file, format_for
+from lwcgen.sbox_search.export import export_file, format_for
 from lwcgen.sbox_search.export.avr import usable_registers
+from lwcgen.sbox_search.export.rendering import EXPORT_FORMATS, check_request
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.reading import Hints, Reading, read_loaded, source_text
 from lwcgen.sbox_search.result import Result
@@ -29,28 +31,37 @@ from lwcgen.support.files import STANDARD_OUTPUT, refuse_to_replace
 _MOST_BITS_UNCAPPED = 5
 
 
+def export_options(command: Command) -> Command:
+    options = (
+        click.option(
+            "--format",
+            "-f",
+            type=NearestChoice(EXPORT_FORMATS),
+            help="avr uses one register set, avr-pair two.  "
+            "[default: from the name after -o, or c]",
+        ),
+        click.option(
+            "--output",
+            "-o",
+            type=click.Path(path_type=Path),
+            default=STANDARD_OUTPUT,
+            metavar="FILE",
+            help="Where to write.  [default: standard output]",
+        ),
+        click.option("--symbol", metavar="NAME", help="The name of the function or module."),
+        click.option(
+            "--registers",
+            metavar="LIST",
+            help="AVR registers to use, those of x0, x1, ... first: r2,r3,r8-r11. "
+            "Even ones for pairs.",
+        ),
+    )
+    return reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
 @click.command("export")
 @source_argument
-@click.option(
-    "--format",
-    "-f",
-    type=NearestChoice(EXPORT_FORMATS),
-    help="avr uses one register set, avr-pair two.  [default: from the name after -o, or c]",
-)
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(path_type=Path),
-    default=STANDARD_OUTPUT,
-    metavar="FILE",
-    help="Where to write.  [default: standard output]",
-)
-@click.option("--symbol", metavar="NAME", help="The name of the function or module.")
-@click.option(
-    "--registers",
-    metavar="LIST",
-    help="AVR registers to use, those of x0, x1, ... first: r2,r3,r8-r11. Even ones for pairs.",
-)
+@export_options
 @click.option("--inverse", is_flag=True, help="Export the inverse of SBOX.")
 @goal_options
 @effort_options
@@ -66,7 +77,7 @@ def command(
     stated: dict[str, Any],
     effort: Effort,
 ) -> None:
-    """Write a circuit as C, AVR assembly, Python, Verilog, DOT, SVG, LaTeX or JSON.
+    """Write a circuit as C, AVR assembly, Python, Verilog, DOT, SVG, LaTeX, SLP or JSON.
 
     SBOX is a result that `lwcgen sbox search` saved, or any S-box. For an S-box the circuit comes
     from the catalogue, or else from a search, which takes the options of `lwcgen sbox search`.
@@ -80,7 +91,7 @@ def command(
         )
     cost = result.goal.cost if result else stated.get("cost")
     format = format or ("c" if output == STANDARD_OUTPUT else format_for(output, cost))
-    chosen = _parse_registers(registers or "", paired=format == "avr-pair")
+    chosen = parse_registers(registers or "", paired=format == "avr-pair")
     check_request(format, symbol, chosen)
     reading = Reading(result.sbox) if result else read_loaded(source, text, hints)
     show_reading(reading, err=True)
@@ -101,7 +112,7 @@ def _saved_result(text: str) -> Result | None:
         raise InputError("the saved result is not whole JSON. Save it again.") from None
 
 
-def _parse_registers(text: str, paired: bool) -> list[int]:
+def parse_registers(text: str, paired: bool) -> list[int]:
     registers: list[int] = []
     for item in text.lower().replace(",", " ").split():
         span = re.fullmatch(r"r?([0-9]{1,2})(?:-r?([0-9]{1,2}))?", item)

@@ -8,9 +8,8 @@ from typing import Any
 import click
 
 from lwcgen.cli.choice import NearestChoice
-from lwcgen.errors import InputError
 from lwcgen.ir.circuit import GATE_FUNCTIONS
-from lwcgen.sbox_search.effort import DEFAULT_TIMEOUT, ENGINES, SOLVERS, Effort
+from lwcgen.sbox_search.effort import DEFAULT_TIMEOUT, ENGINES, HELPERS, SOLVERS, Effort
 from lwcgen.sbox_search.goal import COMPLEMENTS, COSTS, DEFAULT_GATES, Goal
 
 Command = Callable[..., None]
@@ -19,7 +18,7 @@ Command = Callable[..., None]
 def option_group(
     argument: str, record: Any, make: Callable[..., object], *options: Callable[[Command], Command]
 ) -> Callable[[Command], Command]:
-    """A decorator that adds an option for each field of the dataclass `record`.
+    """A decorator that adds options for fields of the dataclass `record`.
 
     The command receives them as one `argument`, which `make` builds from their values.
     """
@@ -27,7 +26,11 @@ def option_group(
     def decorate(command: Command) -> Command:
         @wraps(command)
         def grouped(**arguments: Any) -> None:
-            values = {field.name: arguments.pop(field.name) for field in fields(record)}
+            values = {
+                field.name: arguments.pop(field.name)
+                for field in fields(record)
+                if field.name in arguments
+            }
             command(**{argument: make(**values)}, **arguments)
 
         decorated: Command = grouped
@@ -38,9 +41,8 @@ def option_group(
     return decorate
 
 
-def _stated(gates: str | None, **values: Any) -> dict[str, Any]:
+def _stated(**values: Any) -> dict[str, Any]:
     """The arguments of a Goal that the user gave. A command may have defaults of its own."""
-    values["gates"] = None if gates is None else _parse_gates(gates)
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -51,7 +53,7 @@ goal_options = option_group(
     click.option(
         "--cost",
         type=NearestChoice(COSTS),
-        help="gates; and (nonlinear gates); depth; avr (instructions, copies included); "
+        help="gates; and (nonlinear gates); depth; and-depth; avr (instructions, copies included); "
         "avr-pair (2 an operation, 1 a MOVW).  [default: gates]",
     ),
     click.option(
@@ -62,6 +64,7 @@ goal_options = option_group(
     ),
     click.option("--max-registers", type=int, metavar="N", help="The most values alive at once."),
     click.option("--max-depth", type=int, metavar="N", help="Depth cap, in gates."),
+    click.option("--max-and-depth", type=int, metavar="N", help="The same, in nonlinear gates."),
     click.option(
         "--any-register", is_flag=True, default=None, help="Outputs may end in any register."
     ),
@@ -80,10 +83,7 @@ goal_options = option_group(
     ),
 )
 
-effort_options = option_group(
-    "effort",
-    Effort,
-    Effort,
+_BUDGET = (
     click.option(
         "--timeout",
         type=float,
@@ -92,22 +92,21 @@ effort_options = option_group(
     ),
     click.option("--steps", type=int, metavar="N", help="A budget that makes a search repeatable."),
     click.option("--seed", type=int, default=0, metavar="N", help="Seeds the random choices."),
-    click.option("--engine", type=NearestChoice(ENGINES), default="auto", help="auto uses all."),
-    click.option("--solver", type=NearestChoice(SOLVERS), default="auto", help="The SAT solver."),
     click.option("--jobs", "-j", type=int, metavar="N", help="Cores to use.  [default: all]"),
     click.option("--fresh", is_flag=True, help="Ignore the catalogue's circuits and bounds."),
 )
-
-
-def _parse_gates(text: str) -> dict[str, int]:
-    text = text.strip().lower()
-    weights = dict.fromkeys(DEFAULT_GATES, 1) if text.startswith("+") else {}
-    for item in text.replace("+", ",").replace(",", " ").split():
-        name, _, weight = item.replace(":", "=").partition("=")
-        if weight and not (weight.isdecimal() and len(weight) < 10):
-            raise InputError(
-                f"the weight in {item[:30]!r} is not a whole number. "
-                "Scale fractions up, as in nand=3,xor=8 for 1 and 2.67."
-            )
-        weights[name] = int(weight or 1)
-    return weights
+budget_options = option_group("effort", Effort, Effort, *_BUDGET)
+effort_options = option_group(
+    "effort",
+    Effort,
+    Effort,
+    *_BUDGET,
+    click.option("--engine", type=NearestChoice(ENGINES), default="auto", help="auto uses all."),
+    click.option(
+        "--without",
+        type=NearestChoice(HELPERS),
+        multiple=True,
+        help="Leave this out of the team for tables of 6 inputs or more.",
+    ),
+    click.option("--solver", type=NearestChoice(SOLVERS), default="auto", help="The SAT solver."),
+)

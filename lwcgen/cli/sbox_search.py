@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from lwcgen.cli.places import folder
 from lwcgen.cli.sbox_input import reading_options, show_reading, source_argument
 from lwcgen.cli.sbox_options import effort_options, goal_options
-from lwcgen.cli.sbox_progress import ProgressDisplay
+from lwcgen.cli.search_progress import run_and_save
 from lwcgen.errors import InputError
 from lwcgen.ir.sbox import SBox
 from lwcgen.sbox_search.effort import Effort
@@ -16,12 +17,18 @@ from lwcgen.sbox_search.known import name_of, published_figures
 from lwcgen.sbox_search.listing import read_circuit
 from lwcgen.sbox_search.reading import Hints, read_sbox
 from lwcgen.sbox_search.result import Result
-from lwcgen.sbox_search.searching import Progress, Search, Start
+from lwcgen.sbox_search.sat.certificates import FORMULA, PROOF
+from lwcgen.sbox_search.searching import Search, Start
 from lwcgen.support.files import STANDARD_OUTPUT, present_contents, refuse_to_replace
 from lwcgen.support.wording import counted
 
 _FILE = click.Path(path_type=Path)
-_CHECKPOINT_SECONDS = 30
+_SOURCES = {
+    "algebra": "algebra",
+    "enumerate": "enumeration",
+    "sat": "SAT",
+    "catalogue": "the catalogue",
+}
 
 
 @click.command("search")
@@ -34,7 +41,7 @@ _CHECKPOINT_SECONDS = 30
     "--improve",
     type=_FILE,
     metavar="FILE",
-    help="Start from this circuit: JSON, lines like t0 = x0 ^ x1, or AVR instructions.",
+    help="Start from this circuit: JSON, lines like t0 = x0 ^ x1, NIST's SLP, or AVR instructions.",
 )
 @click.option("--resume", type=_FILE, metavar="FILE", help="Go on with the search saved in FILE.")
 @click.option(
@@ -43,6 +50,12 @@ _CHECKPOINT_SECONDS = 30
     type=_FILE,
     metavar="FILE",
     help="Save the result as JSON whenever it improves.  [default: the --resume file]",
+)
+@click.option(
+    "--certificate",
+    type=folder,
+    metavar="DIR",
+    help="Prove the bound with SAT, and save the formula and its DRAT proof here.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def command(
@@ -54,6 +67,7 @@ def command(
     improve: Path | None,
     resume: Path | None,
     output: Path | None,
+    certificate: Path | None,
     as_json: bool,
 ) -> None:
     """Find a small circuit for an S-box, and prove a lower bound on its cost.
@@ -75,13 +89,18 @@ def command(
     goal, output = Goal(**stated), output or resume
     if output:
         _refuse_to_lose(output, sbox, goal, resumed=output in (resume, improve))
-    search = Search(sbox, goal, effort, start)
+    search = Search(sbox, goal, effort, start, certificate)
     try:
-        _run(search, None if output == STANDARD_OUTPUT else output)
+        run_and_save(search, output)
     finally:  # What could not be saved is still shown.
         if result := search.best:
             click.echo(result.dumps().rstrip() if as_json else _describe(result))
-    search.result()  # It raises if there is none.
+    result = search.result()
+    if certificate:
+        note = f"The bound comes from {_source(result)}, and has no certificate."
+        if search.save_certificate():
+            note = f"Wrote {certificate / FORMULA}, and its proof {certificate / PROOF}"
+        click.echo(note, err=True)
 
 
 def _refuse_to_lose(path: Path, sbox: SBox, goal: Goal, resumed: bool) -> None:
@@ -96,33 +115,15 @@ def _refuse_to_lose(path: Path, sbox: SBox, goal: Goal, resumed: bool) -> None:
         raise InputError(f"{path} holds a search. Go on with --resume {path}, or remove it.")
 
 
-def _run(search: Search, output: Path | None) -> None:
-    display = ProgressDisplay()
-    saved: tuple[int, int, float] | None = None
-
-    def on_progress(progress: Progress) -> None:
-        nonlocal saved
-        display.show(progress)
-        if output and (best := progress.best):
-            state = best.cost, best.lower_bound, progress.seconds // _CHECKPOINT_SECONDS
-            if state != saved:
-                saved = state
-                best.save(output)
-
-    try:
-        search.run(on_progress)
-    except KeyboardInterrupt:
-        display.clear()
-        click.echo("Interrupted. This is the best so far.", err=True)
-    finally:
-        if output and saved and search.best:
-            search.best.save(output)
+def _source(result: Result) -> str:
+    return _SOURCES.get(result.bound_by, "the saved file")
 
 
 def _describe(result: Result) -> str:
     circuit, goal = result.circuit, result.goal
     gates = counted(len(circuit.gates), "gate")
-    facts = [f"{gates}, {circuit.and_count} nonlinear, depth {circuit.depth}"]
+    depths = f"depth {circuit.depth}, AND depth {circuit.and_depth}"
+    facts = [f"{gates}, {circuit.and_count} nonlinear, {depths}"]
     if program := result.program:
         copies = counted(program.copies, "copy", "copies")
         facts.append(
@@ -131,7 +132,8 @@ def _describe(result: Result) -> str:
         )
     lines = ["", f"Cost ({goal.cost}): {result.cost}, {result.verdict}", "; ".join(facts)]
     lines.append(
-        f"Gate set {', '.join(goal.weights)}. Checked on all {len(result.sbox.table)} inputs."
+        f"Gate set {', '.join(goal.weights)}. Checked on all {len(result.sbox.table)} inputs. "
+        f"The bound comes from {_source(result)}."
     )
     if goal == Goal(goal.cost):
         lines += [

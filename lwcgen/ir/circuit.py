@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from lwcgen.errors import InputError, unknown_choice
-from lwcgen.ir.sbox import MAX_BITS, SBox, tabulate
+from lwcgen.ir.sbox import SBox, tabulate
 from lwcgen.support.arguments import with_integers
 
 MAX_GATES = 20_000
+MAX_WIRES = 64
+"""On each side. Only a linear map has more than an S-box."""
 CONSTANTS = ("0", "1")
 
 # On Python's signed integers, so the caller masks the result.
@@ -58,8 +60,8 @@ class Circuit:
 
     def __post_init__(self) -> None:
         with_integers(self, "inputs", "input_mask", "output_mask")
-        if not (1 <= self.inputs <= MAX_BITS and 1 <= len(self.outputs) <= MAX_BITS):
-            raise InputError(f"a circuit needs 1 to {MAX_BITS} inputs and outputs.")
+        if not (1 <= self.inputs <= MAX_WIRES and 1 <= len(self.outputs) <= MAX_WIRES):
+            raise InputError(f"a circuit needs 1 to {MAX_WIRES} inputs and outputs.")
         if len(self.gates) > MAX_GATES:
             raise InputError(f"the circuit has {len(self.gates)} gates; the limit is {MAX_GATES}.")
         if self.input_mask >> self.inputs or self.output_mask >> len(self.outputs):
@@ -90,9 +92,17 @@ class Circuit:
     @property
     def depth(self) -> int:
         """The most gates on a path from an input to an output, NOT included."""
+        return self._depth(())
+
+    @property
+    def and_depth(self) -> int:
+        """The most nonlinear gates on such a path."""
+        return self._depth(LINEAR_GATES)
+
+    def _depth(self, free: Container[str]) -> int:
         levels = dict.fromkeys((*self.input_names, *CONSTANTS), 0)
         for gate in self.gates:
-            levels[gate.out] = 1 + max(levels[name] for name in gate.operands)
+            levels[gate.out] = (gate.op not in free) + max(levels[name] for name in gate.operands)
         return max(levels[name] for name in self.outputs)
 
     def signals(self, inputs: Sequence[int], ones: int) -> dict[str, int]:

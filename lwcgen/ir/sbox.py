@@ -98,6 +98,8 @@ def tabulate(
     output_mask: int,
 ) -> SBox:
     """The S of a bitsliced function that computes `S(x ^ input_mask) ^ output_mask`."""
+    if inputs > MAX_BITS:
+        raise InputError(f"an S-box has at most {MAX_BITS} inputs, and this circuit {inputs}.")
     size = 1 << inputs
     columns = run(input_columns(inputs), (1 << size) - 1)
     raw = _columns(columns, size)

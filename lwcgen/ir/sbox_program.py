@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from lwcgen.errors import InputError
-from lwcgen.ir.circuit import Circuit
+from lwcgen.ir.circuit import MAX_WIRES, Circuit
 from lwcgen.ir.circuit_builder import Builder
-from lwcgen.ir.sbox import MAX_BITS, SBox, tabulate
+from lwcgen.ir.sbox import SBox, tabulate
 from lwcgen.support.arguments import with_integers
 
 Instruction = tuple[str, int, int | None]
@@ -33,8 +33,8 @@ class Program:
 
     def __post_init__(self) -> None:
         with_integers(self, "inputs", "input_mask", "output_mask")
-        if not (1 <= self.inputs <= MAX_BITS and 1 <= len(self.outputs) <= MAX_BITS):
-            raise InputError(f"a program needs 1 to {MAX_BITS} inputs and outputs.")
+        if not (1 <= self.inputs <= MAX_WIRES and 1 <= len(self.outputs) <= MAX_WIRES):
+            raise InputError(f"a program needs 1 to {MAX_WIRES} inputs and outputs.")
         if self.input_mask >> self.inputs or self.output_mask >> len(self.outputs):
             raise InputError("a mask of the program is wider than its inputs or outputs.")
         written = set(range(self.inputs))

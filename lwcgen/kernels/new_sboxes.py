@@ -12,6 +12,8 @@ from lwcgen.ir.sbox_program import Program
 from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import NoCircuitError
+from lwcgen.sbox_search.progress import Progress
+from lwcgen.sbox_search.result import Result
 from lwcgen.support.caching import PACKAGE, cache_name, remembered, source_digest
 from lwcgen.support.forking import Ahead
 
@@ -50,9 +52,9 @@ def _few_registers(sbox: SBox) -> int:
 
 
 def _search(sbox: SBox, steps: int) -> Iterator[Program]:
-    from lwcgen.sbox_search.searching import Progress, Search  # Most builds never need it.
+    from lwcgen.sbox_search.searching import Search  # Most builds never need it.
 
-    def note(progress: Progress) -> None:
+    def note(progress: Progress[Result]) -> None:
         if progress.stage == "compiling":
             _log.info("  compiling the search, once after installing")
 

@@ -11,7 +11,7 @@ from lwcgen.ir.operations import Kind, Substitution
 from lwcgen.ir.sbox import SBox
 from lwcgen.ir.trace import Op, Trace, Tracer, rewritten
 from lwcgen.ir.words import Word, Words
-from lwcgen.sbox_search.peeling import peeled
+from lwcgen.sbox_search.structure.starts import has_structure
 
 
 def fills_bytes(sbox: SBox) -> bool:
@@ -22,7 +22,7 @@ def fills_bytes(sbox: SBox) -> bool:
 def has_short_circuits(trace: Trace) -> bool:
     """For all its S-boxes of 8 bits."""
     sboxes = {op.attribute.sbox for op in trace.ops if op.kind is Kind.CELLS}
-    return all(peeled(sbox) for sbox in sboxes if sbox.inputs == 8)
+    return all(has_structure(sbox) for sbox in sboxes if sbox.inputs == 8)
 
 
 def with_cell_circuits(trace: Trace, is_table: Callable[[SBox], bool]) -> Trace:

@@ -4,6 +4,8 @@ A randomised greedy search reduces the matrix from both sides. Windows of the pr
 searched again in the same way, and kept whenever they come out no longer.
 """
 
+from functools import partial
+
 import numpy as np
 
 from lwcgen.ir.linear import Linear
@@ -193,3 +195,19 @@ def _search(views: Array, in_place: bool, windows: int, seed: int) -> tuple[Arra
     if in_place:
         program, places = _bring_home(program, places)
     return _improve(program, places, windows // 2, in_place, in_place)
+
+
+@partial(kept, nogil=True)
+def reduced(views: Array, limit: int, seed: int) -> tuple[Array, Array]:
+    """One greedy program and the places of its outputs, or none of either past the limit."""
+    np.random.seed(seed)
+    program, places = np.zeros((limit + 1, 2), np.int64), np.arange(views.shape[1])
+    length = _reduce(views.copy(), False, limit, program, places)
+    return program[: max(length, 0)], places[: len(places) * (length >= 0)]
+
+
+@partial(kept, nogil=True)
+def improved(program: Array, places: Array, windows: int, seed: int) -> tuple[Array, Array]:
+    """The outputs may end in any slots."""
+    np.random.seed(seed)
+    return _improve(program.copy(), places, windows, False, False)

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from lwcgen.sbox_search.incumbent import NoCircuitError
     from lwcgen.sbox_search.known import known_names, known_sbox, published_figures
     from lwcgen.sbox_search.listing import read_circuit
+    from lwcgen.sbox_search.progress import Progress
     from lwcgen.sbox_search.reading import Hints, Reading, read_many, read_sbox
     from lwcgen.sbox_search.result import Result
     from lwcgen.sbox_search.sat.questions import dimacs
-    from lwcgen.sbox_search.searching import Progress, search
+    from lwcgen.sbox_search.searching import search
     from lwcgen.sbox_search.survey_file import SurveyRow
     from lwcgen.sbox_search.surveying import survey
 
@@ -70,7 +71,8 @@ _MODULES = {
     "sbox_search.reading": ("Hints", "Reading", "read_many", "read_sbox"),
     "sbox_search.result": ("Result",),
     "sbox_search.sat.questions": ("dimacs",),
-    "sbox_search.searching": ("Progress", "search"),
+    "sbox_search.searching": ("search",),
+    "sbox_search.progress": ("Progress",),
     "sbox_search.surveying": ("survey",),
     "sbox_search.survey_file": ("SurveyRow",),
     "ir.sbox": ("SBox",),

@@ -16,6 +16,8 @@ def algebraic_bound(sbox: SBox, goal: Goal) -> int:
         return and_bound(sbox)
     if goal.cost == "depth":
         return depth_bound(sbox, goal)
+    if goal.cost == "and-depth":
+        return and_depth_bound(sbox)
     return cost_bound(sbox, goal, gate_bound(sbox, goal))
 
 
@@ -50,6 +52,12 @@ def depth_bound(sbox: SBox, goal: Goal) -> int:
     return max((max(widest, 1) - 1).bit_length(), min(1, gate_bound(sbox, goal)))
 
 
+def and_depth_bound(sbox: SBox) -> int:
+    """Each nonlinear level at most doubles the degree."""
+    degree = max((term.bit_count() for anf in sbox.monomials() for term in anf), default=0)
+    return (max(degree, 1) - 1).bit_length()
+
+
 def cost_bound(sbox: SBox, goal: Goal, gates: int) -> int:
     """The least cost, in gates or instructions, given that at least `gates` gates are needed."""
     if goal.cost == "gates":
@@ -81,6 +89,8 @@ def refuse_impossible(sbox: SBox, goal: Goal) -> None:
         raise InputError(
             f"no circuit is shallower than {counted(least, 'gate')}. Raise the depth cap."
         )
+    if goal.max_and_depth is not None and goal.max_and_depth < (least := and_depth_bound(sbox)):
+        raise InputError(f"the table's degree needs an AND depth of {least}. Raise the cap.")
     if goal.max_registers is not None:
         least = max(sbox.inputs, sbox.outputs if goal.is_avr and not goal.any_register else 0)
         least += sbox.is_permutation and and_bound(sbox) > 0

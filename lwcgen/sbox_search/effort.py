@@ -8,7 +8,10 @@ from lwcgen.errors import InputError, unknown_choice
 from lwcgen.support.arguments import with_integers
 
 ENGINES = ("auto", "sat", "anneal", "enumerate")
+HELPERS = ("structure", "restarts", "chain", "windows")
+"""What `auto` adds for wide tables."""
 SOLVERS = ("auto", "z3", "cadical")
+WIDE_INPUTS = 6
 DEFAULT_TIMEOUT = 10.0
 MAX_JOBS = 1024
 
@@ -27,6 +30,7 @@ class Effort:
     solver: str = "auto"
     jobs: int | None = None
     fresh: bool = False
+    without: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         with_integers(self, "steps", "seed", "jobs")
@@ -34,6 +38,8 @@ class Effort:
             raise unknown_choice("engine", self.engine, ENGINES)
         if self.solver not in SOLVERS:
             raise unknown_choice("solver", self.solver, SOLVERS)
+        for name in set(self.without).difference(HELPERS):
+            raise unknown_choice("engine", name, HELPERS)
         if self.timeout is not None and not self.timeout >= 0:
             raise InputError("the timeout must be a number of seconds from 0 up.")
         if self.seed < 0 or (self.steps is not None and self.steps < 0):

@@ -10,7 +10,7 @@ from lwcgen.ir.sbox_program import Program
 from lwcgen.sbox_search.two_operand.order import lifetimes
 from lwcgen.support.arguments import integer
 
-COSTS = ("gates", "and", "depth", "avr", "avr-pair")
+COSTS = ("gates", "and", "depth", "and-depth", "avr", "avr-pair")
 DEFAULT_GATES = ("and", "or", "xor", "not")
 COMPLEMENTS = ("none", "inputs", "outputs", "both")
 MAX_WEIGHT = 1000
@@ -25,6 +25,7 @@ class Goal:
     gates: tuple[tuple[str, int], ...]
     max_registers: int | None
     max_depth: int | None
+    max_and_depth: int | None
     any_register: bool
     free_complements: str
     mask_difference: int | None
@@ -33,18 +34,20 @@ class Goal:
         self,
         cost: str = "gates",
         *,
-        gates: Iterable[str] | Mapping[str, int] = DEFAULT_GATES,
+        gates: str | Iterable[str] | Mapping[str, int] = DEFAULT_GATES,
         max_registers: int | None = None,
         max_depth: int | None = None,
+        max_and_depth: int | None = None,
         any_register: bool = False,
         free_complements: str = "none",
         mask_difference: int | None = None,
     ) -> None:
-        """`gates` is a list of names, or maps each name to its whole-number weight.
+        """`gates` lists names, maps each to its whole-number weight, or is text as for --gates.
 
         `free_complements` says which of the inputs and outputs may be complemented at no cost.
         `mask_difference` frees both, but requires that value of `input_mask ^ output_mask`.
         """
+        gates = _parsed_gates(gates) if isinstance(gates, str) else gates
         weights = dict(gates) if isinstance(gates, Mapping) else dict.fromkeys(gates, 1)
         for name in weights:
             if name not in GATE_FUNCTIONS:
@@ -57,6 +60,7 @@ class Goal:
             gates=tuple((name, integer(weights[name], "a weight")) for name in listed),
             max_registers=integer(max_registers, "max_registers"),
             max_depth=integer(max_depth, "max_depth"),
+            max_and_depth=integer(max_and_depth, "max_and_depth"),
             any_register=bool(any_register),
             free_complements=free_complements,
             mask_difference=integer(mask_difference, "mask_difference"),
@@ -74,6 +78,7 @@ class Goal:
             _require_range(f"the weight of {name}", weight, 1, MAX_WEIGHT)
         _require_range("the register cap", self.max_registers, 1, MAX_CAP)
         _require_range("the depth cap", self.max_depth, 0, MAX_CAP)
+        _require_range("the cap on AND depth", self.max_and_depth, 0, MAX_CAP)
         _require_range("the mask difference", self.mask_difference, 0, 255)
         if self.mask_difference is not None and self.free_complements != "both":
             raise InputError("a mask difference needs the complements of both sides to be free.")
@@ -95,7 +100,12 @@ class Goal:
     @property
     def counts_gates(self) -> bool:
         """Whether every gate adds to the cost."""
-        return self.cost not in ("and", "depth")
+        return self.cost not in ("and", "depth", "and-depth")
+
+    @property
+    def limits_depth(self) -> bool:
+        """Of either kind, by its cost or by a cap."""
+        return "depth" in self.cost or (self.max_depth, self.max_and_depth) != (None, None)
 
     @property
     def weights(self) -> dict[str, int]:
@@ -116,6 +126,8 @@ class Goal:
             return None
         if self.max_depth is not None and circuit.depth > self.max_depth:
             return None
+        if self.max_and_depth is not None and circuit.and_depth > self.max_and_depth:
+            return None
         if not self._allows_masks(circuit.input_mask, circuit.output_mask):
             return None
         if (
@@ -125,8 +137,10 @@ class Goal:
             return None
         if self.cost == "gates":
             return sum(weights[gate.op] for gate in circuit.gates)
+        if self.cost == "and":
+            return circuit.and_count
         if not self.is_avr:
-            return circuit.and_count if self.cost == "and" else circuit.depth
+            return circuit.depth if self.cost == "depth" else circuit.and_depth
         if program is None or not (self.any_register or program.in_place):
             return None
         if not self._allows_masks(program.input_mask, program.output_mask):
@@ -147,7 +161,11 @@ class Goal:
         )
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "gates": self.weights}
+        """A cap on AND depth is named only if there is one, as most goals have no use for it."""
+        fields = {**vars(self), "gates": self.weights}
+        if self.max_and_depth is None:
+            del fields["max_and_depth"]
+        return fields
 
     @classmethod
     def from_json(cls, data: Any) -> "Goal":
@@ -160,3 +178,17 @@ class Goal:
 def _require_range(what: str, value: int | None, low: int, high: int) -> None:
     if value is not None and not low <= value <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high}.")
+
+
+def _parsed_gates(text: str) -> dict[str, int]:
+    text = text.strip().lower()
+    weights = dict.fromkeys(DEFAULT_GATES, 1) if text.startswith("+") else {}
+    for item in text.replace("+", ",").replace(",", " ").split():
+        name, _, weight = item.replace(":", "=").partition("=")
+        if weight and not (weight.isdecimal() and len(weight) < 10):
+            raise InputError(
+                f"the weight in {item[:30]!r} is not a whole number. "
+                "Scale fractions up, as in nand=3,xor=8 for 1 and 2.67."
+            )
+        weights[name] = int(weight or 1)
+    return weights

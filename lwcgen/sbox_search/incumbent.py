@@ -10,6 +10,7 @@ from lwcgen.sbox_search.bounds import algebraic_bound, cost_bound, gate_bound
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.masks import absorb_complements, masks_as_gates
 from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.sat.certificates import Certificate
 from lwcgen.sbox_search.two_operand.lowering import lower
 
 
@@ -27,6 +28,8 @@ class Incumbent:
         self.lower_bound = algebraic_bound(sbox, goal)
         self.bound_by = self.found_by = "algebra"
         self.cost: int | None = None
+        self.certificate: Certificate | None = None
+        """Of the present bound."""
         self._best: Result | None = None
 
     @property
@@ -76,16 +79,22 @@ class Incumbent:
             self._best, self.cost, self.found_by = result, cost, found_by
         return True
 
-    def raise_bound(self, bound: int, proved_by: str) -> None:
+    def raise_bound(
+        self, bound: int, proved_by: str, certificate: Certificate | None = None
+    ) -> None:
         if bound > self.lower_bound:
-            self.lower_bound, self.bound_by = bound, proved_by
+            self.lower_bound, self.bound_by, self.certificate = bound, proved_by, certificate
 
-    def raise_gate_bound(self, gates: int, proved_by: str) -> None:
+    def raise_gate_bound(
+        self, gates: int, proved_by: str, certificate: Certificate | None = None
+    ) -> None:
         """No circuit has fewer than `gates` gates, which bounds the costs that count gates."""
         self.gate_bound = max(self.gate_bound, gates)
-        self.raise_bound(cost_bound(self.sbox, self.goal, gates), proved_by)
+        self.raise_bound(cost_bound(self.sbox, self.goal, gates), proved_by, certificate)
 
 
-def _rank(result: Result) -> tuple[int, int]:
-    """Costs that leave the size open prefer the smaller circuit."""
-    return result.cost, 0 if result.goal.counts_gates else len(result.circuit.gates)
+def _rank(result: Result) -> tuple[int, int, int]:
+    """Costs that leave the size open prefer the smaller circuit, and AND depth the fewer ANDs."""
+    goal, circuit = result.goal, result.circuit
+    ands = circuit.and_count if goal.cost == "and-depth" else 0
+    return result.cost, ands, 0 if goal.counts_gates else len(circuit.gates)

@@ -150,6 +150,18 @@ _PUBLISHED = {
     "serpent-7": _quoted(16, "Sovyn et al."),
     "ascon": _quoted(16, "Zhang and Huang"),
     "keccak-chi": _quoted(13, "Stoffelen"),
+    "aes": (
+        PublishedFigure("gates", 110, "NIST's list, with XNOR"),
+        PublishedFigure("and", 29, "NIST's list"),
+    ),
+    "aes-inverse": (
+        PublishedFigure("gates", 112, "NIST's list, with XNOR"),
+        PublishedFigure("and", 29, "NIST's list"),
+    ),
+    **{
+        f"des-s{number}": (PublishedFigure("gates", gates, "Rusakov, with ANDN"),)
+        for number, gates in enumerate((49, 44, 46, 33, 48, 46, 46, 41), 1)
+    },
 }
 
 

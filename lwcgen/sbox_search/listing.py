@@ -1,4 +1,4 @@
-"""Reads a circuit that a user brings: JSON, assignments as in C, or AVR instructions."""
+"""Reads a circuit that a user brings: JSON, assignments as in C, NIST's SLP or AVR instructions."""
 
 import ast
 import re
@@ -13,6 +13,7 @@ from lwcgen.ir.sbox_program import OPERATIONS, Instruction, Program
 from lwcgen.sbox_search.reading import as_sbox, source_text
 from lwcgen.sbox_search.reading.markup import line_breaks
 from lwcgen.sbox_search.result import Result, read_json
+from lwcgen.sbox_search.slp import is_slp, read_slp
 
 _MAX_STATEMENT = 400
 _OPERATORS = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
@@ -26,11 +27,13 @@ def read_circuit(path: str | PathLike[str], sbox: SBoxLike) -> Circuit | Program
     text, sbox = source_text(Path(path)).lower(), as_sbox(sbox)
     if text.lstrip().startswith("{"):
         return _from_json(read_json(Path(path)), sbox)
+    if (count := text.count("\n")) > MAX_GATES:
+        raise InputError(f"{path} has {count} lines; the limit is {MAX_GATES}.")
+    if is_slp(text):
+        return read_slp(text, sbox)
     text = _COMMENT.sub(line_breaks, text)
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line]
-    if len(lines) > MAX_GATES:
-        raise InputError(f"{path} has {len(lines)} lines; the limit is {MAX_GATES}.")
     if any(_INSTRUCTION.match(line) for _, line in lines):
         return _from_instructions(lines, sbox)
     return _from_assignments(lines, sbox)

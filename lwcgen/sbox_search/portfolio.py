@@ -4,30 +4,40 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from random import Random
-from threading import Timer
 from time import monotonic
 from typing import Any
 
 from lwcgen.errors import InputError
 from lwcgen.ir.circuit import Circuit
+from lwcgen.sbox_search.anneal.chaining import chain
 from lwcgen.sbox_search.anneal.engine import Annealer
-from lwcgen.sbox_search.anneal.rounds import Rounds
-from lwcgen.sbox_search.effort import Effort
+from lwcgen.sbox_search.anneal.restarts import Restarts
+from lwcgen.sbox_search.anneal.rounds import Rounds, seeds
+from lwcgen.sbox_search.effort import WIDE_INPUTS, Effort
 from lwcgen.sbox_search.exhaustive.engine import Enumeration
+from lwcgen.sbox_search.exhaustive.programs import (
+    can_enumerate_programs,
+    load_program_loop,
+    raise_program_bound,
+)
 from lwcgen.sbox_search.exhaustive.prover import Enumerator, can_enumerate
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import Incumbent
+from lwcgen.sbox_search.progress import slow_notice
 from lwcgen.sbox_search.sat import provers
 from lwcgen.sbox_search.sat.solver import Solver
+from lwcgen.sbox_search.sat.worker import CERTIFYING
+from lwcgen.sbox_search.structure.starts import has_structure, structured_start
 from lwcgen.sbox_search.tasks import Slice, Task
 from lwcgen.support.cleanup import cleaned_up
 
 # With a step budget, this many slices are under way, and are taken back in order, on any machine.
 _REPEATABLE_SLICES = 8
 _POLL_SECONDS = 0.1
-_SLOWEST_LOAD_SECONDS = 2.0
 # A bound this near the best cost may yet meet it, and earns the provers a larger share.
 _WITHIN_REACH = 2
+# Annealing from the best circuit has a share of 1.
+_RESTARTS_SHARE, _CHAIN_SHARE, _SMALL_SHARE = 5.0, 0.7, 0.15
 
 
 @dataclass(eq=False)
@@ -56,13 +66,15 @@ class Portfolio:
         effort: Effort,
         given: Circuit | None,
         report: Callable[[str, float], None],
+        certifies: bool = False,
     ) -> None:
+        self._certifies = certifies
         self._incumbent, self._effort, self._report = incumbent, effort, report
         self._repeatable = effort.steps is not None
         self._width = _REPEATABLE_SLICES if self._repeatable else effort.workers
         self._annealer = Annealer(incumbent.sbox, incumbent.goal)
         self._solvers: list[Solver] = []
-        may_enumerate = effort.engine in ("auto", "enumerate")
+        may_enumerate = effort.engine == "enumerate" or (effort.engine == "auto" and not certifies)
         self._enumerates = may_enumerate and can_enumerate(incumbent.sbox, incumbent.goal)
         if effort.engine == "enumerate" and not self._enumerates:
             raise InputError(
@@ -100,13 +112,21 @@ class Portfolio:
         if wanted in ("auto", "anneal"):
             rounds = Rounds(incumbent, self._annealer, given)
             yield _Engine(), [rounds.task() for _ in lanes]
+        if wanted == "auto" and incumbent.sbox.inputs >= WIDE_INPUTS:
+            yield from self._helpers()
         if self._enumerates:
             enumerator = Enumerator(incumbent)
-            yield _Engine(self._proof_share), [enumerator.task() for _ in lanes]
+            tasks = [enumerator.task() for _ in lanes]
+            if can_enumerate_programs(incumbent.sbox, incumbent.goal):
+                tasks.append(raise_program_bound(incumbent))
+            yield _Engine(self._proof_share), tasks
         # Enumeration is far faster, but sees neither weights nor depth.
-        plain = incumbent.goal.max_depth is None and len(set(incumbent.goal.weights.values())) == 1
+        plain = not incumbent.goal.limits_depth and len(set(incumbent.goal.weights.values())) == 1
         if wanted == "sat" or (wanted == "auto" and not (self._enumerates and plain)):
-            yield _Engine(self._proof_share), [provers.raise_bound(incumbent, self._solver())]
+            yield (
+                _Engine(self._proof_share),
+                [provers.raise_bound(incumbent, self._solver(self._certifies))],
+            )
         if wanted in ("auto", "sat") and incumbent.cost is None:
             yield _Engine(), [provers.meet_depth_cap(incumbent, self._solver())]
         if wanted == "sat":
@@ -114,8 +134,32 @@ class Portfolio:
             windows = [provers.rewrite_windows(incumbent, self._solver(), r) for r in randoms]
             yield _Engine(), windows
 
-    def _solver(self) -> Solver:
-        name = self._effort.solver
+    def _helpers(self) -> Iterator[tuple[_Engine, list[Task[None]]]]:
+        incumbent, annealer, without = self._incumbent, self._annealer, self._effort.without
+        sbox, goal = incumbent.sbox, incumbent.goal
+        random = Random(f"{incumbent.seed} {incumbent.steps}")
+        own_seeds = seeds(random.getrandbits(48))
+        is_structured = "structure" not in without and has_structure(sbox)
+
+        def start(seed: int) -> Circuit:
+            is_capped = goal.limits_depth or goal.max_registers is not None
+            follows = is_structured and not (is_capped and seed % 2)
+            circuit = structured_start(sbox, goal, seed) if follows else None
+            return circuit or annealer.fresh_start(Random(seed))
+
+        if "restarts" not in without:
+            restarts = Restarts(incumbent, annealer, start, own_seeds)
+            # From its normal form, a wider table needs all the time for one descent.
+            share = _RESTARTS_SHARE if is_structured or sbox.inputs == WIDE_INPUTS else _SMALL_SHARE
+            yield _Engine(lambda: share), [restarts.task() for _ in range(self._width)]
+        if "chain" not in without:
+            yield _Engine(lambda: _CHAIN_SHARE), [chain(incumbent, annealer, own_seeds)]
+        if "windows" not in without:
+            windows = provers.rewrite_windows(incumbent, self._solver(), random)
+            yield _Engine(lambda: _SMALL_SHARE), [windows]
+
+    def _solver(self, certifies: bool = False) -> Solver:
+        name = CERTIFYING if certifies else self._effort.solver
         if name == "auto":
             # CaDiCaL measures faster, except on the formulas for depth.
             name = "z3" if self._incumbent.goal.cost == "depth" else "cadical"
@@ -124,23 +168,25 @@ class Portfolio:
 
     def _proof_share(self) -> float:
         incumbent = self._incumbent
-        if self._effort.engine == "sat" or not incumbent.goal.counts_gates:
+        is_wide = incumbent.sbox.inputs >= WIDE_INPUTS
+        if (
+            self._effort.engine == "sat"
+            or self._certifies
+            or not (incumbent.goal.counts_gates or is_wide)
+        ):
             return 1.0
         cost = incumbent.cost
         return 1.5 if cost is not None and cost - incumbent.lower_bound <= _WITHIN_REACH else 0.1
 
     def _compile(self) -> None:
         """Load the compiled loops, or compile them. The timeout starts after that."""
-        notice = Timer(_SLOWEST_LOAD_SECONDS, self._report, ("compiling", 0.0))
-        notice.start()
-        try:
+        with slow_notice(lambda: self._report("compiling", 0.0)):
             if self._effort.engine in ("auto", "anneal"):
                 self._annealer.load()
             if self._enumerates:
                 Enumeration(self._incumbent.sbox, self._incumbent.goal.weights, 0).advance(0)
-        finally:
-            notice.cancel()
-            notice.join()
+            if self._enumerates and self._incumbent.goal.is_avr:
+                load_program_loop()
 
     def _dispatch(self, pool: ThreadPoolExecutor) -> None:
         waiting = []

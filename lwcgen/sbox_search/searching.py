@@ -1,9 +1,9 @@
 """One search: a first answer at once, then annealing and exact methods side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from random import Random
 
 from lwcgen.errors import InputError
@@ -16,23 +16,13 @@ from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.incumbent import Incumbent, NoCircuitError
 from lwcgen.sbox_search.masks import masks_as_gates
-from lwcgen.sbox_search.peeling import peeled
+from lwcgen.sbox_search.progress import Progress
 from lwcgen.sbox_search.reading import as_sbox
 from lwcgen.sbox_search.result import Result
+from lwcgen.sbox_search.sat.certificates import require_room
+from lwcgen.sbox_search.structure.starts import structured_start
 
 Start = Result | Circuit | Program
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What `on_progress` is told.
-
-    `stage` is "compiling" (once after installing), "searching" or "done".
-    """
-
-    stage: str
-    seconds: float
-    best: Result | None
 
 
 def search(
@@ -47,13 +37,16 @@ def search(
     jobs: int | None = None,
     fresh: bool = False,
     start: Start | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
+    on_progress: Callable[[Progress[Result]], None] | None = None,
+    without: Iterable[str] = (),
+    certificate: str | PathLike[str] | None = None,
 ) -> Result:
     """The best circuit found for `sbox`, which may also be a table or what `read_sbox` takes.
 
     `goal` is a Goal or just the name of a cost. The search stops at a proof of minimality, after
     `timeout` seconds or `steps` annealing steps (10 s if neither is given), or at Ctrl-C. `start`
     is a circuit or program to improve, or a result to resume. `fresh` ignores the catalogue.
+    If SAT proves the bound, its formula and proof go into the folder `certificate`.
     """
     effort = Effort(
         timeout=timeout,
@@ -63,19 +56,34 @@ def search(
         solver=solver,
         jobs=jobs,
         fresh=fresh,
+        without=tuple(without),
     )
-    running = Search(as_sbox(sbox), Goal(goal) if isinstance(goal, str) else goal, effort, start)
+    running = Search(
+        as_sbox(sbox), Goal(goal) if isinstance(goal, str) else goal, effort, start, certificate
+    )
     with suppress(KeyboardInterrupt):
         running.run(on_progress)
+    running.save_certificate()
     return running.result()
 
 
 class Search:
     """One search. It keeps the best result so far, even if `run` is interrupted."""
 
-    def __init__(self, sbox: SBox, goal: Goal, effort: Effort, start: Start | None = None) -> None:
+    def __init__(
+        self,
+        sbox: SBox,
+        goal: Goal,
+        effort: Effort,
+        start: Start | None = None,
+        certificate: str | PathLike[str] | None = None,
+    ) -> None:
         refuse_impossible(sbox, goal)
-        self._effort = effort
+        if certificate is not None:
+            if effort.solver == "z3":
+                raise InputError("z3 logs no proof that others can check. Drop --solver.")
+            require_room(certificate)
+        self._effort, self._certificate = effort, certificate
         self._incumbent = incumbent = Incumbent(sbox, goal, effort.seed)
         self._given: Circuit | None = None
         if start is not None:
@@ -84,25 +92,52 @@ class Search:
         if not effort.fresh:
             self._take_stored()
         self._given = incumbent.circuit or self._given
-        if incumbent.cost is None:
+        if incumbent.cost is None or goal.cost == "and-depth":
             self._construct()
 
     @property
     def best(self) -> Result | None:
         return self._incumbent.best
 
-    def run(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+    def run(self, on_progress: Callable[[Progress[Result]], None] | None = None) -> None:
         def report(stage: str, seconds: float) -> None:
             if on_progress is not None:
                 on_progress(Progress(stage, seconds, self.best))
 
         report("searching", 0.0)
-        seconds = 0.0
-        if not self._incumbent.is_optimal and not self._effort.is_nil:
+        seconds, incumbent = 0.0, self._incumbent
+        if not incumbent.is_optimal and not self._effort.is_nil:
             from lwcgen.sbox_search.portfolio import Portfolio  # Loads numba, which is slow.
 
-            seconds = Portfolio(self._incumbent, self._effort, self._given, report).run()
+            certifies = self._certificate is not None
+            seconds = Portfolio(incumbent, self._effort, self._given, report, certifies).run()
+        if incumbent.goal.cost == "and-depth" and incumbent.is_optimal and not self._effort.is_nil:
+            seconds += self._save_ands(report)
         report("done", seconds)
+
+    def save_certificate(self) -> bool:
+        """False if there is none, as no SAT solver has proved the bound in this search."""
+        incumbent = self._incumbent
+        if self._certificate is None or incumbent.certificate is None:
+            return False
+        incumbent.certificate.save(self._certificate, incumbent.sbox, incumbent.goal)
+        return True
+
+    def _save_ands(self, report: Callable[[str, float], None]) -> float:
+        """The least AND depth is quickly met, so the budget goes on fewer ANDs at that depth."""
+        incumbent, seconds = self._incumbent, [0.0]
+        goal = Goal.from_json(
+            incumbent.goal.to_json() | {"cost": "and", "max_and_depth": incumbent.cost}
+        )
+
+        def follow(progress: Progress[Result]) -> None:
+            if progress.best:
+                incumbent.offer_as_is(progress.best.circuit, None, progress.best.found_by)
+            seconds[0] = progress.seconds
+            report(progress.stage.replace("done", "searching"), progress.seconds)
+
+        Search(incumbent.sbox, goal, self._effort, incumbent.best).run(follow)
+        return seconds[0]
 
     def result(self) -> Result:
         if (best := self.best) is None:
@@ -125,6 +160,8 @@ class Search:
 
     def _take_bound(self, result: Result, proved_by: str) -> None:
         incumbent = self._incumbent
+        if self._certificate is not None:  # It must be proved again, with a log.
+            return
         incumbent.gate_bound = max(incumbent.gate_bound, carried_gate_bound(result, incumbent.goal))
         incumbent.raise_bound(carried_bound(result, incumbent.goal), proved_by)
 
@@ -139,17 +176,17 @@ class Search:
 
     def _construct(self) -> None:
         incumbent = self._incumbent
-        if circuit := peeled(incumbent.sbox, incumbent.goal.weights):
-            incumbent.offer(circuit, "construction")
-            self._given = self._given or incumbent.circuit
+        sbox, goal = incumbent.sbox, incumbent.goal
+        if "structure" not in self._effort.without and (circuit := structured_start(sbox, goal)):
+            is_allowed = incumbent.offer(circuit, "structure")
+            if is_allowed and "depth" not in goal.cost:
+                self._given = self._given or incumbent.circuit
+                return
         ways: list[Callable[..., Circuit]] = [construct.shallow, construct.term_by_term]
-        if incumbent.goal.cost != "depth":
+        if "depth" not in goal.cost:
             ways.insert(0, partial(construct.compact, random=Random(0)))
         for way in ways:
-            circuit = way(incumbent.sbox, incumbent.goal.weights)
-            if incumbent.cost is not None or incumbent.offer(
-                circuit, "construction", reorder=False
-            ):
+            if incumbent.offer(way(sbox, goal.weights), "construction", reorder=False):
                 return
 
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
 
 Kind = Literal[
-    "build", "stage", "front", "bench", "comparison", "search", "export", "formula", "heat-map"
-]
+    "build", "stage", "front", "bench", "comparison", "search", "linear-search", "export",
+    "formula", "proof", "heat-map",
+]  # fmt: skip
 
 _Content = TypeVar("_Content", str, bytes)
 

@@ -94,7 +94,6 @@ def test_a_mode_with_no_length_takes_one_as_an_argument():
         (f"build prince --scenario 2 --key-file {KEY}", "cannot read the key file"),
         (f"build prince --scenario 1 --key {KEY}", "only with --keys flash"),
         ("build speck --mode ecb --length 256 --mcu attiny45", "256 B of RAM"),
-        ("build aes --strategy bitsliced", "tables only"),
         ("build speck --scenario 2 --key-order reversed", "describe a key"),
         (f"build speck --scenario 2 --key 0x{KEY}", "--key-order"),
         (f"explore speck --scenario 2 --key {KEY} --key-format ascii", "has 32 bytes"),

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+import pytest
 from building_blocks import bytes_without_schedules
 
 import lwcgen
@@ -59,3 +60,10 @@ def test_led_is_as_fast_as_from_its_model_alone():
         for strategy in ("auto", "no-kernels")
     )
     assert auto["cycles"] == alone["cycles"]
+
+
+@pytest.mark.parametrize("cipher", ["aes", "clefia"])
+def test_8_bit_sboxes_can_be_circuits(cipher):
+    report = build_near(cipher, mode="ctr", strategy="bitsliced").report
+    assert report["proof"]["verdict"] == "proved"
+    assert not (report["secret_table_indexes"] or report["secret_skips"])

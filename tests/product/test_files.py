@@ -18,7 +18,7 @@ from PIL import Image
 
 import lwcgen as api
 from lwcgen import InputError
-from lwcgen.sbox_search.export import EXPORT_FORMATS
+from lwcgen.sbox_search.export.rendering import EXPORT_FORMATS
 from lwcgen.support.caching import cache_name, remembered
 from lwcgen.support.files import write_files
 from lwcgen.support.seals import sealed_in_comment

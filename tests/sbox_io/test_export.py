@@ -15,7 +15,8 @@ from lwcgen.ir.circuit import GATE_FUNCTIONS, Circuit, Gate
 from lwcgen.ir.sbox import SBox
 from lwcgen.ir.sbox_program import Program
 from lwcgen.sbox_search.construct import compact, term_by_term
-from lwcgen.sbox_search.export import EXPORT_FORMATS, export_file, export_text
+from lwcgen.sbox_search.export import export_file, export_text
+from lwcgen.sbox_search.export.rendering import EXPORT_FORMATS
 from lwcgen.sbox_search.goal import DEFAULT_GATES, Goal
 from lwcgen.sbox_search.known import known_sbox
 from lwcgen.sbox_search.result import Result

@@ -170,7 +170,7 @@ def test_ctrl_c_prints_and_saves_the_best(tmp_path):
         ("search 0,0,0,1 --inverse", "not a permutation"),
         ("search present --resume nowhere.json", "cannot read"),
         ("dimacs aes --at-most 100", "limit"),
-        ("dimacs present --cost avr --at-most 3", "DIMACS export covers"),
+        ("dimacs present --cost and-depth --at-most 3", "DIMACS export covers"),
     ],
 )
 def test_bad_options_get_one_clear_message(arguments, message):

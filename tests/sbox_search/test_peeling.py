@@ -4,7 +4,7 @@ import pytest
 
 from lwcgen.ciphers.aes import S as AES
 from lwcgen.ir.sbox import SBox
-from lwcgen.sbox_search.peeling import peeled
+from lwcgen.sbox_search.structure.peeling import peeled
 
 
 @pytest.mark.parametrize("seed", range(8))

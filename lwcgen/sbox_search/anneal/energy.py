@@ -1,6 +1,6 @@
 """What a circuit costs: its energy steers the walk, and its score decides what is kept."""
 
-from lwcgen.sbox_search.anneal.netlist import NO_NODE, NOT
+from lwcgen.sbox_search.anneal.netlist import NO_NODE, NONLINEAR, NOT
 from lwcgen.sbox_search.anneal.state import UNREACHED
 from lwcgen.support.jit import Record, helper, wide
 
@@ -26,10 +26,15 @@ def measure(net: Record, work: Record, settings: Record, limit: int) -> int:
     if energy > limit:
         return UNREACHED
     if settings.depth_aim != UNREACHED:
-        depth, excess = _measure_depth(net, work, settings.depth_aim)
+        depth, excess = _measure_depth(net, work, settings.depth_aim, False)
         energy += settings.penalty * excess
         score += settings.depth_price * depth
         broken += depth > settings.max_depth
+    if settings.and_depth_aim != UNREACHED:
+        depth, excess = _measure_depth(net, work, settings.and_depth_aim, True)
+        energy += settings.penalty * excess
+        score += settings.and_depth_price * depth
+        broken += depth > settings.max_and_depth
     if settings.scheduled:
         excess = _schedule(net, work, settings.max_registers)
         energy += settings.copy_weight * work.copies + settings.penalty * excess
@@ -66,11 +71,12 @@ def _mark_free_complements(net: Record, work: Record, settings: Record) -> int:
 
 
 @helper
-def _measure_depth(net: Record, work: Record, aim: int) -> tuple[int, int]:
+def _measure_depth(net: Record, work: Record, aim: int, of_ands: bool) -> tuple[int, int]:
     """The depth, and the sum of the outputs' levels above `aim`."""
     for node in range(net.inputs, net.size):
         deepest = max(work.levels[net.first[node]], work.levels[net.second[node]])
-        work.levels[node] = deepest + 1 - work.marked[node]
+        counts = (net.code[node] & NONLINEAR) > 0 if of_ands else work.marked[node] == 0
+        work.levels[node] = deepest + counts
     depth = excess = 0
     for j in range(net.outputs):
         if net.output[j] != NO_NODE:

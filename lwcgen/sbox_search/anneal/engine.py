@@ -12,7 +12,7 @@ from lwcgen.sbox_search import construct
 from lwcgen.sbox_search.anneal.loop import anneal
 from lwcgen.sbox_search.anneal.netlist import CODES, to_circuit, to_netlist
 from lwcgen.sbox_search.anneal.state import SETTINGS, UNREACHED, WORK
-from lwcgen.sbox_search.bounds import depth_bound
+from lwcgen.sbox_search.bounds import and_depth_bound, depth_bound
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.support.jit import Record
 
@@ -36,6 +36,8 @@ class _Regime(NamedTuple):
 # the larger they are.
 _EXPLORING = _Regime(0.18, 0.30, explores=True)
 _REFINING = {7: _Regime(0.22, 0.30), 8: _Regime(0.16, 0.27)}
+# A walk that may be given up can afford more heat.
+_ROAMING = {6: _Regime(0.32, 0.46), 7: _Regime(0.24, 0.36), 8: _Regime(0.18, 0.34)}
 _REFINING_SMALLER = _Regime(0.26, 0.36)
 _ROUND_STEPS = {6: 100_000, 7: 50_000, 8: 25_000}
 _SMALLER_ROUND_STEPS = 200_000
@@ -74,6 +76,12 @@ class Annealer:
         """Load the compiled loop, or compile it if this is the first time."""
         self.polish(Circuit((), 1, ("x0",)), 0)
 
+    def for_goal(self, goal: Goal) -> "Annealer":
+        """One that stops when this does."""
+        other = Annealer(self._sbox, goal)
+        other._stop = self._stop
+        return other
+
     def stop(self) -> None:
         """End the rounds that are running. They still return what they found."""
         self._stop[0] = 1
@@ -87,9 +95,13 @@ class Annealer:
             if self._sbox.inputs > _SMALL_INPUTS or seed % 2:
                 return self._walk(elite, self._refining, random, to_beat, steps)
             elite = None
-        start = self._fresh_start(random) if restarts or elite is None else elite
+        start = self.fresh_start(random) if restarts or elite is None else elite
         regime = _EXPLORING if self._sbox.inputs <= _SMALL_INPUTS else self._refining
         return self._walk(start, regime, random, to_beat, steps)
+
+    def roam(self, start: Circuit, random: Random, steps: int) -> Outcome:
+        """One round that goes on from `start`, for a wide table."""
+        return self._walk(start, _ROAMING[self._sbox.inputs], random, None, steps)
 
     def polish(self, start: Circuit, seed: int) -> Circuit | None:
         """The best circuit of one round from `start`."""
@@ -107,10 +119,10 @@ class Annealer:
         found = to_circuit(best, start) if score < to_beat else None
         return Outcome(found, score, to_circuit(net, start), None if regime.explores else energy)
 
-    def _fresh_start(self, random: Random) -> Circuit:
+    def fresh_start(self, random: Random) -> Circuit:
         sbox, goal = self._sbox, self._goal
         large = sbox.inputs > _SMALL_INPUTS
-        if (goal.cost == "depth" or goal.max_depth is not None) and (large or random.randrange(2)):
+        if goal.limits_depth and (large or random.randrange(2)):
             return construct.shallow(sbox, goal.weights)
         if large and goal.max_registers is not None:
             return construct.term_by_term(sbox, goal.weights)
@@ -140,8 +152,13 @@ class Annealer:
         if goal.cost == "depth":
             settings["depth_aim"] = depth_bound(self._sbox, goal)
             settings["depth_price"] = _MAIN_COST
-        if settings["depth_aim"] != UNREACHED:
-            settings["penalty"] = 3 * _GATE
+        cap = UNREACHED if goal.max_and_depth is None else goal.max_and_depth
+        settings["and_depth_aim"] = settings["max_and_depth"] = cap
+        if goal.cost == "and-depth":
+            settings["and_depth_aim"] = and_depth_bound(self._sbox)
+            settings["and_depth_price"] = _MAIN_COST
+        if goal.limits_depth:
+            settings["penalty"] = (9 if goal.cost == "and" and cap != UNREACHED else 3) * _GATE
             # A level is saved only by way of several more gates.
             settings["temperature"] *= 3 if regime.explores else 1
         settings["free_inputs"], settings["free_outputs"] = goal.free_inputs, goal.free_outputs

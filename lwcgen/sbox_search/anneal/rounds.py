@@ -13,6 +13,10 @@ from lwcgen.sbox_search.tasks import Task
 SEED_STRIDE = 1_000_000_007
 
 
+def seeds(first: int, done: int = 0) -> Iterator[int]:
+    return count(first + done * SEED_STRIDE, SEED_STRIDE)
+
+
 class Rounds:
     """What the rounds share: a sequence of seeds, and the elite circuit that they go on from."""
 
@@ -23,7 +27,7 @@ class Rounds:
         self._to_beat: int | None = None
         self._known_cost = incumbent.cost
         done = -(-incumbent.steps // annealer.round_steps)
-        self._seeds: Iterator[int] = count(incumbent.seed + done * SEED_STRIDE, SEED_STRIDE)
+        self._seeds = seeds(incumbent.seed, done)
 
     def task(self) -> Task[None]:
         while True:

@@ -27,6 +27,9 @@ SETTINGS = np.dtype(
         ("max_depth", np.int64),
         ("depth_aim", np.int64),  # Levels above this are penalised.
         ("depth_price", np.int64),
+        ("max_and_depth", np.int64),  # These three are the same, for nonlinear gates.
+        ("and_depth_aim", np.int64),
+        ("and_depth_price", np.int64),
         ("scheduled", np.bool_),  # Whether the order of the gates matters
         ("in_place", np.bool_),
         ("free_inputs", np.bool_),

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lwcgen.errors import InputError, VerificationError
+from lwcgen.ir.circuit import Circuit
 from lwcgen.ir.circuit_builder import Builder
+from lwcgen.ir.sbox import MAX_BITS, input_columns
 from lwcgen.ir.sbox_program import Program
 from lwcgen.sbox_search.goal import DEFAULT_GATES
-from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.two_operand.lowering import lower
 
 _CALLEE_SAVED = (*range(2, 18), 28, 29)
@@ -40,15 +41,23 @@ def check_registers(registers: Sequence[int], paired: bool) -> None:
             raise InputError(f"r{register} is listed twice. List each register once.")
 
 
-def function(result: Result, *, paired: bool, registers: Sequence[int] = ()) -> Function:
+def function(
+    circuit: Circuit, given: Program | None, *, paired: bool, registers: Sequence[int] = ()
+) -> Function:
     offered = list(registers) or usable_registers(paired)
-    program = _program(result, len(offered))
+    program = (
+        given if given and given.registers <= len(offered) else _lowered(circuit, len(offered))
+    )
     numbers = sorted({*range(program.inputs), *(dest for _, dest, _ in program.instructions)})
     if len(numbers) > len(offered):
         unit = "register pairs" if paired else "registers"
+        mend = (
+            f"Search with --cost {'avr-pair' if paired else 'avr'} --max-registers {len(offered)}."
+        )
+        if circuit.inputs > MAX_BITS:
+            mend = "Try --cost in-place, or export to C."
         raise InputError(
-            f"the program needs {len(numbers)} {unit}, and {len(offered)} are free. Search with "
-            f"--cost {'avr-pair' if paired else 'avr'} --max-registers {len(offered)}."
+            f"the program needs {len(numbers)} {unit}, and {len(offered)} are free. {mend}"
         )
     home = dict(zip(numbers, offered, strict=False))
     halves = (0, 1) if paired else (0,)
@@ -81,17 +90,21 @@ def function(result: Result, *, paired: bool, registers: Sequence[int] = ()) -> 
     )
 
 
-def _program(result: Result, registers: int) -> Program:
-    """The result's own program if it fits, or else one lowered from its circuit."""
-    if result.program is not None and result.program.registers <= registers:
-        return result.program
-    circuit = result.circuit
-    builder = Builder(circuit.inputs, DEFAULT_GATES, share=False)
-    plain = builder.finish(builder.add_circuit(circuit), circuit.input_mask, circuit.output_mask)
+def _lowered(circuit: Circuit, registers: int) -> Program:
+    plain, inputs = circuit, [1 << n for n in range(circuit.inputs)]
+    if circuit.inputs <= MAX_BITS:  # A wider one has only XORs, and a basis is test enough.
+        builder, inputs = (
+            Builder(circuit.inputs, DEFAULT_GATES, share=False),
+            list(input_columns(circuit.inputs)),
+        )
+        plain = builder.finish(
+            builder.add_circuit(circuit), circuit.input_mask, circuit.output_mask
+        )
     # The function stores each output from wherever it ends, so none need be moved into place.
     program = lower(plain, in_place=False, max_registers=registers) or lower(plain, in_place=False)
-    if program is None or not program.computes(result.sbox):
-        raise VerificationError("the lowered program does not compute the table.")
+    ones = (1 << max(inputs).bit_length()) - 1
+    if program is None or program.run(inputs, ones) != circuit.run(inputs, ones):
+        raise VerificationError("the lowered program does not compute what the circuit does.")
     return program
 
 

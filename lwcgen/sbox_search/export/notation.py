@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from lwcgen.ir.circuit import Circuit, Gate
 
@@ -39,6 +39,28 @@ def latex(text: str) -> str:
 def used_inputs(circuit: Circuit) -> list[int]:
     read = {*circuit.outputs, *(name for gate in circuit.gates for name in gate.operands)}
     return [bit for bit, name in enumerate(circuit.input_names) if name in read]
+
+
+class StraightLine(NamedTuple):
+    internal: list[str]
+    statements: list[tuple[str, tuple[str, ...]]]
+
+
+def straight_line(circuit: Circuit) -> StraightLine:
+    """In NIST's gates. One that gives an output takes its name, and ANDN and ORN take two."""
+    gates = {gate.out for gate in circuit.gates}
+    names = {n: f"y{j}" for j, n in reversed(list(enumerate(circuit.outputs))) if n in gates}
+    statements: list[tuple[str, tuple[str, ...]]] = []
+    for gate in circuit.gates:
+        op, wires = gate.op, [names.get(name, name) for name in (gate.out, *gate.operands)]
+        if op in ("andn", "orn"):
+            statements.append(("NOT", (f"n{gate.out[1:]}", wires[2])))
+            op, wires[2] = op[:-1], f"n{gate.out[1:]}"
+        statements.append((op.upper(), tuple(wires)))
+    for j, name in enumerate(circuit.outputs):
+        if names.get(name) != f"y{j}":
+            statements.append(("EQUAL", (f"y{j}", names.get(name, name))))
+    return StraightLine([own[0] for _, own in statements if own[0][0] != "y"], statements)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

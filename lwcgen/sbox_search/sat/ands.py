@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from functools import reduce
+from itertools import product
 
 from lwcgen.ir.circuit import Circuit
 from lwcgen.ir.circuit_builder import Builder
@@ -17,7 +18,7 @@ class AndEncoding:
     operands are taken in reduced echelon form.
     """
 
-    def __init__(self, sbox: SBox, count: int) -> None:
+    def __init__(self, sbox: SBox, count: int, max_depth: int | None = None) -> None:
         self.formula = formula = Formula()
         self._sbox = sbox
         rows = range(1, len(sbox.table))
@@ -35,6 +36,18 @@ class AndEncoding:
         for chosen, column in zip(self._outputs, sbox.columns(), strict=True):
             for row, value in zip(rows, self._sum(chosen, wires), strict=True):
                 formula.add(signed(value, (column >> row ^ column) & 1))
+        if max_depth is not None:
+            self._limit_depth(max_depth)
+
+    def _limit_depth(self, limit: int) -> None:
+        """`deeper[k]` says that an AND lies behind more than k others."""
+        formula, earlier = self.formula, list[list[int]]()
+        for operands in self._operands:
+            deeper = [*formula.fresh(max(limit - 1, 0)), FALSE]
+            for chosen, k in product(operands, range(len(deeper))):
+                for variable, other in zip(chosen[self._sbox.inputs :], earlier, strict=True):
+                    formula.add(-variable, -other[k - 1] if k else FALSE, deeper[k])
+            earlier.append(deeper)
 
     def _sum(self, chosen: Sequence[int], wires: Sequence[Sequence[int]]) -> list[int]:
         formula = self.formula

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from lwcgen.ir.circuit import GATE_FUNCTIONS, INVERTERS
+from lwcgen.ir.circuit import GATE_FUNCTIONS, INVERTERS, LINEAR_GATES
 from lwcgen.ir.circuit_builder import Builder
 from lwcgen.sbox_search.masks import complemented
 from lwcgen.sbox_search.sat.cnf import FALSE, TRUE, Formula, mask_of, signed
@@ -54,6 +54,7 @@ class GateEncoding:
         max_weight: int | None = None,
         max_depth: int | None = None,
         exactly: bool = True,
+        max_and_depth: int | None = None,
     ) -> None:
         self.formula = formula = Formula()
         self._specification = specification
@@ -76,6 +77,8 @@ class GateEncoding:
             self._limit_weight(weights, max_weight)
         if max_depth is not None:
             self._limit_depth(max_depth)
+        if max_and_depth is not None:
+            self._limit_and_depth(max_and_depth)
 
     def _add_gate(self, weights: Mapping[str, int], present: int) -> None:
         formula, wires = self.formula, len(self._values)
@@ -165,6 +168,20 @@ class GateEncoding:
                 for operand in set(pair):
                     formula.add(-selected, -deeper[operand][k], levels[k + 1])
             deeper.append(levels)
+
+    def _limit_and_depth(self, limit: int) -> None:
+        """`reached[wire][k]` says that a path to the wire has k nonlinear gates."""
+        formula = self.formula
+        reached = [[TRUE, *[FALSE] * (limit + 1)] for _ in self._specification.inputs]
+        for pairs, kinds in zip(self._pairs, self._kinds, strict=True):
+            levels, is_nonlinear = [TRUE, *formula.fresh(limit), FALSE], formula.variable()
+            for (op, _), kind in kinds.items():
+                formula.add(-kind, TRUE if op in LINEAR_GATES else is_nonlinear)
+            for (pair, selected), k in product(pairs.items(), range(limit + 1)):
+                for operand in set(pair):
+                    formula.add(-selected, -reached[operand][k], levels[k])
+                    formula.add(-selected, -reached[operand][k], -is_nonlinear, levels[k + 1])
+            reached.append(levels)
 
     def decode(self, true: Container[int]) -> Network:
         gates = []

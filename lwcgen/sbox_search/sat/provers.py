@@ -9,14 +9,19 @@ from lwcgen.errors import InputError
 from lwcgen.ir.circuit import Circuit
 from lwcgen.ir.circuit_builder import Builder
 from lwcgen.ir.sbox import SBox
+from lwcgen.ir.sbox_program import Program
+from lwcgen.sbox_search.bounds import gate_bound
 from lwcgen.sbox_search.incumbent import Incumbent
+from lwcgen.sbox_search.sat.certificates import Certificate
 from lwcgen.sbox_search.sat.gates import GateEncoding
 from lwcgen.sbox_search.sat.questions import (
+    Code,
     Question,
     TooLargeError,
     ask_ands,
     ask_depth,
     ask_gates,
+    ask_program,
 )
 from lwcgen.sbox_search.sat.solver import Solver
 from lwcgen.sbox_search.sat.windows import random_window
@@ -31,16 +36,19 @@ _WINDOW_CONFLICTS = 2000
 
 def raise_bound(incumbent: Incumbent, solver: Solver) -> Task[None]:
     """Ask for a circuit at the lower bound until there is one, or the formulas grow too large."""
-    find = {"and": _with_ands, "depth": _with_depth}.get(incumbent.goal.cost)
+    goal = incumbent.goal
     with suppress(TooLargeError):
-        if find is None:
+        if goal.counts_gates:
             yield from _prove_gates(incumbent, solver)
+        if goal.is_avr:
+            yield from _prove_program(incumbent, solver)
+        if not (find := {"and": _with_ands, "depth": _with_depth}.get(goal.cost)):
             return
         for cost in count(incumbent.lower_bound):
-            if circuit := (yield from find(incumbent, solver, cost)):
-                incumbent.offer(circuit, "sat")
+            if isinstance(found := (yield from find(incumbent, solver, cost)), Circuit):
+                incumbent.offer(found, "sat")
                 return
-            incumbent.raise_bound(cost + 1, "sat")
+            incumbent.raise_bound(cost + 1, "sat", found)
 
 
 def meet_depth_cap(incumbent: Incumbent, solver: Solver) -> Task[None]:
@@ -48,26 +56,26 @@ def meet_depth_cap(incumbent: Incumbent, solver: Solver) -> Task[None]:
     depth = incumbent.goal.max_depth
     with suppress(TooLargeError):
         if depth is not None and incumbent.cost is None:
-            circuit = yield from _with_depth(incumbent, solver, depth)
-            if circuit is None:
+            found = yield from _with_depth(incumbent, solver, depth)
+            if isinstance(found, Certificate):
                 raise InputError(f"SAT proves that no circuit has depth {depth}. Raise the cap.")
-            incumbent.offer(circuit, "sat")
+            incumbent.offer(found, "sat")
 
 
-def _with_ands(incumbent: Incumbent, solver: Solver, ands: int) -> Task[Circuit | None]:
+def _with_ands(incumbent: Incumbent, solver: Solver, ands: int) -> Task[Circuit | Certificate]:
     return _ask(solver, ask_ands(incumbent.sbox, incumbent.goal, ands))
 
 
-def _with_depth(incumbent: Incumbent, solver: Solver, depth: int) -> Task[Circuit | None]:
-    """A circuit of this depth, if any. It solves each output alone if it can, which is faster."""
+def _with_depth(incumbent: Incumbent, solver: Solver, depth: int) -> Task[Circuit | Certificate]:
+    """It solves each output alone if it can, which is faster."""
     sbox, goal = incumbent.sbox, incumbent.goal
     if goal.free_inputs:
         return (yield from _ask(solver, ask_depth(sbox, goal, depth)))
     builder, outputs, mask = Builder(sbox.inputs), [], 0
     for j in range(sbox.outputs):
         tree = yield from _ask(solver, ask_depth(SBox(y >> j & 1 for y in sbox.table), goal, depth))
-        if tree is None:
-            return None
+        if isinstance(tree, Certificate):
+            return tree._replace(claim=f"for y{j} {tree.claim}")
         outputs += builder.add_circuit(tree)
         mask |= tree.output_mask << j
     return builder.finish(outputs, 0, mask)
@@ -75,33 +83,45 @@ def _with_depth(incumbent: Incumbent, solver: Solver, depth: int) -> Task[Circui
 
 def _prove_gates(incumbent: Incumbent, solver: Solver) -> Task[None]:
     sbox, goal = incumbent.sbox, incumbent.goal
+    # A certificate must cover the smaller counts too.
+    ask = partial(ask_gates, sbox, goal, exactly=not solver.logs_proofs)
     while True:
         gates = incumbent.gate_bound
-        if circuit := (yield from _ask(solver, ask_gates(sbox, goal, gates))):
-            incumbent.offer(circuit, "sat")
+        if isinstance(found := (yield from _ask(solver, ask(gates))), Circuit):
+            incumbent.offer(found, "sat")
             break
-        incumbent.raise_gate_bound(gates + 1, "sat")
+        incumbent.raise_gate_bound(gates + 1, "sat", found)
     lightest = min(goal.weights.values())
     # With weights, more gates can cost less.
-    while goal.cost == "gates" and incumbent.cost is not None and gates * lightest < incumbent.cost:
-        cost = incumbent.cost
-        if circuit := (yield from _ask(solver, ask_gates(sbox, goal, gates, cost - 1))):
-            incumbent.offer(circuit, "sat")
+    while goal.cost == "gates" and (cost := incumbent.cost) and gates * lightest < cost:
+        if isinstance(found := (yield from _ask(solver, ask(gates, cost - 1))), Circuit):
+            incumbent.offer(found, "sat")
             if incumbent.cost == cost:
                 return
         else:
             gates += 1
-            incumbent.raise_bound(min(incumbent.cost, gates * lightest), "sat")
-    if goal.cost == "gates" and incumbent.cost is not None:
-        incumbent.raise_bound(incumbent.cost, "sat")
+            incumbent.raise_bound(min(incumbent.cost or cost, gates * lightest), "sat", found)
 
 
-def _ask(solver: Solver, question: Question) -> Task[Circuit | None]:
-    formula, decode = question
+def _prove_program(incumbent: Incumbent, solver: Solver) -> Task[None]:
+    sbox, goal = incumbent.sbox, incumbent.goal
+    while True:
+        # A certificate may lean on algebra, but on no other search.
+        gates = gate_bound(sbox, goal) if solver.logs_proofs else incumbent.gate_bound
+        cost = incumbent.lower_bound
+        found = yield from _ask(solver, ask_program(sbox, goal, cost, gates))
+        if isinstance(found, Program):
+            incumbent.offer_as_is(found.circuit(), found, "sat")
+            return
+        incumbent.raise_bound(cost + 1, "sat", found)
+
+
+def _ask(solver: Solver, question: Question[Code]) -> Task[Code | Certificate]:
+    formula, decode, denial = question
     answer: Answer = None
     while answer is None:
         answer = yield lambda steps: solver.solve(formula, max(1, steps // _STEPS_PER_CONFLICT))
-    return decode(answer) if isinstance(answer, frozenset) else None
+    return Certificate(denial, formula, answer) if isinstance(answer, str) else decode(answer)
 
 
 def rewrite_windows(incumbent: Incumbent, solver: Solver, random: Random) -> Task[None]:
@@ -115,7 +135,7 @@ def rewrite_windows(incumbent: Incumbent, solver: Solver, random: Random) -> Tas
             yield None
             continue
         rewritten = yield partial(_rewrite, circuit, weights, solver, Random(random.random()))
-        if rewritten is not None and incumbent.offer(rewritten, "sat", reorder=False):
+        if rewritten is not None and incumbent.offer(rewritten, "windows", reorder=False):
             circuit = rewritten
 
 

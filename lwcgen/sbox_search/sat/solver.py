@@ -8,12 +8,12 @@ from threading import RLock
 
 from lwcgen.errors import LwcgenError
 from lwcgen.sbox_search.sat.cnf import Formula
-from lwcgen.sbox_search.sat.worker import Answer
+from lwcgen.sbox_search.sat.worker import CERTIFYING, Answer
 
 
 class Solver:
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name, self.logs_proofs = name, name == CERTIFYING
         self._process: subprocess.Popen[bytes] | None = None
         self._loaded: Formula | None = None
         self._stopped = False

@@ -4,11 +4,15 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from lwcgen.sbox_search.sat.cnf import Formula
 
-Answer = frozenset[int] | bool | None
-"""The true variables of a model, False if there is none, or None if that is still open."""
+Answer = frozenset[int] | str | None
+"""The true variables of a model, or None if that is still open. If there is no model, it is the
+proof in DRAT, which is empty unless the solver logs one."""
+
+CERTIFYING = "cadical-drat"
 
 _Solve = Callable[[int], Answer]
 
@@ -23,7 +27,7 @@ def _z3(formula: Formula) -> _Solve:
         solver.set("max_conflicts", conflicts)
         verdict = solver.check()
         if verdict != z3.sat:
-            return False if verdict == z3.unsat else None
+            return "" if verdict == z3.unsat else None
         model = solver.model()
         # z3 names the variable 7 of a DIMACS file k!7.
         return frozenset(int(d.name()[2:]) for d in model.decls() if z3.is_true(model[d]))
@@ -31,17 +35,26 @@ def _z3(formula: Formula) -> _Solve:
     return solve
 
 
-def _cadical(formula: Formula) -> _Solve:
+def _cadical(formula: Formula, logs_proof: bool = False) -> _Solve:
     from pysat.solvers import Cadical195
 
-    solver = Cadical195(bootstrap_with=formula.clauses)
+    solver = Cadical195(bootstrap_with=formula.clauses, with_proof=logs_proof)
 
     def solve(conflicts: int) -> Answer:
         solver.conf_budget(conflicts)
         verdict: bool | None = solver.solve_limited()
-        return frozenset(v for v in solver.get_model() if v > 0) if verdict else verdict
+        if verdict is False:
+            return "\n".join([*solver.get_proof(), "0\n"]) if logs_proof else ""
+        return frozenset(v for v in solver.get_model() if v > 0) if verdict else None
 
     return solve
+
+
+_SOLVERS: dict[str, Callable[[Formula], _Solve]] = {
+    "z3": _z3,
+    "cadical": _cadical,
+    CERTIFYING: partial(_cadical, logs_proof=True),
+}
 
 
 def _serve(load: Callable[[Formula], _Solve]) -> None:
@@ -55,4 +68,4 @@ def _serve(load: Callable[[Formula], _Solve]) -> None:
 
 if __name__ == "__main__":
     with suppress(BrokenPipeError, EOFError):
-        _serve({"z3": _z3, "cadical": _cadical}[sys.argv[1]])
+        _serve(_SOLVERS[sys.argv[1]])

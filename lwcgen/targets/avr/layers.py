@@ -25,6 +25,7 @@ _Groups = Sequence[Sequence[Var]]
 # A call and its return take 7 cycles, so anything much shorter stays in line.
 _LEAST_COST_TO_CALL = 16
 _LEAST_BYTES_TO_CALL = 6
+_TOO_WIDE_FOR_PAIRS = 7
 
 
 def substitute(
@@ -34,8 +35,9 @@ def substitute(
     size = (substitution.width + 7) // 8
     results: list[list[Var]] = [[] for _ in rows]
     is_called = e.module.idioms.short_loops and size >= _LEAST_BYTES_TO_CALL
-    for low in range(0, size, 2):
-        high = min(low + 2, size)
+    together = 1 if substitution.sbox.inputs >= _TOO_WIDE_FOR_PAIRS else 2
+    for low in range(0, size, together):
+        high = min(low + together, size)
         program = substitution.program or best_program_with_complements(
             substitution.sbox, high - low
         )

@@ -12,12 +12,14 @@ from lwcgen.ir.operations import Substitution
 from lwcgen.ir.sbox import SBox
 from lwcgen.sbox_search import catalogue
 from lwcgen.sbox_search.construct import compact
-from lwcgen.sbox_search.peeling import peeled
+from lwcgen.sbox_search.goal import Goal
+from lwcgen.sbox_search.structure.inversion import as_inversion
+from lwcgen.sbox_search.structure.starts import structured_start
 from lwcgen.targets.c.definitions import Definitions
 from lwcgen.targets.c.expressions import Expr, all_ones, entry, literal, xor_of
 from lwcgen.targets.c.limbs import Limbs, positioned, take, word_at
 
-_MOST_GATES_FOR_A_TABLE = 100
+_MOST_GATES_FOR_A_TABLE = 64
 _CONSTRUCTIONS = 12
 _GATES: Mapping[str, Callable[[Expr, Expr], Expr]] = {
     "and": lambda a, b: a & b,
@@ -29,7 +31,9 @@ _GATES: Mapping[str, Callable[[Expr, Expr], Expr]] = {
 
 def substitute_cells(definitions: Definitions, sbox: SBox, word: Limbs, may_index: bool) -> Limbs:
     cell, bits = sbox.inputs, sum(limb.bits for limb in word)
-    is_table = may_index and len(_circuit(sbox).gates) > _MOST_GATES_FOR_A_TABLE
+    is_table = may_index and bool(
+        as_inversion(sbox) or len(_circuit(sbox).gates) > _MOST_GATES_FOR_A_TABLE
+    )
     definitions.has_secret_indexes |= is_table
     if not is_table:
         definitions.largest_circuit = max(definitions.largest_circuit, len(_circuit(sbox).gates))
@@ -54,10 +58,38 @@ def substitute_cells(definitions: Definitions, sbox: SBox, word: Limbs, may_inde
         way = by_table if is_table else by_circuit
         return definitions.outlined("substitute", [x], lambda own: [way(own[0])])[0]
 
+    def together(limbs: Limbs) -> Limbs:
+        """One run of the circuit. Each limb's cells take another of the bits that would lie
+        idle."""
+        count = len(limbs)
+        limbs = _exchanged(limbs)
+        planes = _run(_circuit(sbox), [limbs[n % count] >> n - n % count for n in range(cell)])
+        bits = limbs[0].bits
+        used = all_ones(bits) // all_ones(cell) * all_ones(count)
+        terms = [(plane & used) << n - n % count for n, plane in enumerate(planes)]
+        return _exchanged([xor_of(terms[n::count], bits) for n in range(count)])
+
+    is_even = len(word) in (2, 4) and len({limb.bits for limb in word}) == 1
+    if is_even and cell == 8 and word[0].bits % cell == 0 and not is_table:
+        return together(word)
     if all(limb.bits % cell == 0 for limb in word):
         return [substituted(limb) for limb in word]
     run = lcm(cell, 8)
     return word_at([substituted(take(word, low, run)) for low in range(0, bits, run)], 0, bits)
+
+
+def _exchanged(limbs: Limbs) -> Limbs:
+    """The limb's number trades places with the low digits of the bit's. It is its own inverse."""
+    limbs = list(limbs)
+    for distance in (1, 2)[: len(limbs) // 2]:
+        mask = all_ones(limbs[0].bits) // all_ones(2 * distance) * all_ones(distance)
+        for low in (n for n in range(len(limbs)) if not n & distance):
+            change = (limbs[low] >> distance ^ limbs[low + distance]) & mask
+            limbs[low], limbs[low + distance] = (
+                limbs[low] ^ change << distance,
+                limbs[low + distance] ^ change,
+            )
+    return limbs
 
 
 def substitute_columns(columns: Substitution, rows: Sequence[Limbs]) -> list[Limbs]:
@@ -103,10 +135,10 @@ def _bit(parts: Limbs, number: int) -> Expr:
 
 @cache
 def _circuit(sbox: SBox) -> Circuit:
-    """The catalogue's, or else one written straight from the table: a C build never searches."""
+    """The catalogue's, or else the one that a search would start from."""
     if known := catalogue.best_known(sbox):
         return known.circuit
-    if short := peeled(sbox):
+    if short := structured_start(sbox, Goal()):
         return short
     circuits = (compact(sbox, _GATES, Random(seed)) for seed in range(_CONSTRUCTIONS))
     return min(circuits, key=lambda circuit: len(circuit.gates))
