@@ -46,7 +46,7 @@ def race_usages() -> dict[str, Usage]:
             patch.object(building, "best_build", return_value=compiled),
             tempfile.TemporaryDirectory() as folder,
         ):
-            building.build(race.cipher, **race.arguments).write(folder)
+            building.build(race.cipher, **race.arguments, optimize="speed").write(folder)
             usages[race.name] = verified(Path(folder))
     return usages
 

@@ -1,14 +1,18 @@
 """Measures the S-box search. Every run ignores the catalogue and uses all cores.
 
 python benchmarks/sbox_search.py targets    time to reach the best known costs
-python benchmarks/sbox_search.py proofs     time to prove minimality, and a circuit for AES
+python benchmarks/sbox_search.py proofs     time to prove minimality
 python benchmarks/sbox_search.py unseen     10 s against 120 s on random permutations (45 minutes)
 python benchmarks/sbox_search.py engines    each engine alone
+python benchmarks/sbox_search.py wide       time to reach a cost, with the bits in a random order
+python benchmarks/sbox_search.py team       the team for wide tables, less each helper
 """
 
 import resource
+import runpy
 import statistics
 from contextlib import suppress
+from pathlib import Path
 from random import Random
 from time import monotonic, process_time
 from typing import Any
@@ -16,7 +20,10 @@ from typing import Any
 import click
 
 from lwcgen.errors import InputError
+from lwcgen.ir.linear import Linear
+from lwcgen.ir.sbox import tabulate
 from lwcgen.sbox_search import Goal, Progress, Result, SBox, known_sbox, search
+from lwcgen.sbox_search.effort import HELPERS
 
 PAIR = Goal("avr-pair")
 BOTH_FREEDOMS = Goal("avr-pair", any_register=True, free_complements="both")
@@ -54,21 +61,20 @@ PROOFS = [
     ("gift", "gates"),
     ("rectangle", "gates"),
 ]
+WIDE_TARGETS = {"aes": 120, "fantomas": 45, "des-s1": 55, "des-s4": 28, "des-s8": 40}
 ENGINE_TRIALS = [
     ("pride", "gates"),
     ("present", "gates"),
     ("prince", "and"),
     ("prince", "depth"),
     ("ascon", "gates"),
-    ("des-s1", "gates"),
-    ("aes", "gates"),
 ]
 
 
 def timed(sbox: SBox, goal: Goal | str, stop_at: int = -1, **effort: Any) -> tuple[Result, float]:
     """The result and the wall time of a search that is stopped once it costs `stop_at`."""
 
-    def watch(progress: Progress) -> None:
+    def watch(progress: Progress[Result]) -> None:
         if progress.best and progress.best.cost <= stop_at:
             raise KeyboardInterrupt
 
@@ -109,10 +115,51 @@ def targets(seed: int) -> None:
         race(name, BOTH_FREEDOMS, target, 120)
 
 
+def wide_sbox(name: str) -> SBox:
+    if name != "fantomas":
+        return known_sbox(name)
+    model = runpy.run_path(str(Path(__file__).parents[1] / "tests/user_ciphers/fantomas.py"))
+    return tabulate(lambda rows, _: model["sbox"](list(rows)), 8, 0, 0)
+
+
+def reordered(sbox: SBox, random: Random) -> SBox:
+    before, after = (
+        Linear.permutation(random.sample(range(n), n)) for n in (sbox.inputs, sbox.outputs)
+    )
+    return SBox((after(sbox.table[before(x)]) for x in range(len(sbox.table))), sbox.outputs)
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.option("--seeds", default=10)
+def wide(names: tuple[str, ...], seeds: int) -> None:
+    for name in names or WIDE_TARGETS:
+        target = WIDE_TARGETS[name]
+        tables = (reordered(wide_sbox(name), Random(seed)) for seed in range(seeds))
+        runs = [timed(own, "gates", target, timeout=60, seed=n) for n, own in enumerate(tables)]
+        shown = ", ".join(f"{result.cost} in {seconds:.1f} s" for result, seconds in runs)
+        click.echo(f"{name}: {sum(r.cost <= target for r, _ in runs)} reach {target}: {shown}")
+
+
+@main.command()
+@click.option("--steps", default=6_000_000)
+@click.option("--seeds", default=3)
+def team(steps: int, seeds: int) -> None:
+    """Steps, unlike seconds, repeat. Those of an 8-bit table are cut to a sixth."""
+    click.echo(f"| S-box | All | {' | '.join(f'Without {name}' for name in HELPERS)} |")
+    for name in ("aes", "clefia-s0", "des-s1", "des-s8"):
+        sbox, cells = known_sbox(name), []
+        for without in ((), *((helper,) for helper in HELPERS)):
+            own = {"steps": steps // 6 if sbox.inputs == 8 else steps, "without": without}
+            costs = [timed(sbox, "gates", seed=seed, **own)[0].cost for seed in range(seeds)]
+            cells.append(f"{statistics.mean(costs):.1f}")
+        click.echo(f"| {name} | {' | '.join(cells)} |")
+
+
 @main.command()
 def proofs() -> None:
-    for name, cost, limit in [*((name, cost, 120) for name, cost in PROOFS), ("aes", "gates", 10)]:
-        result, seconds = timed(known_sbox(name), cost, timeout=limit)
+    for name, cost in PROOFS:
+        result, seconds = timed(known_sbox(name), cost, timeout=120)
         click.echo(f"{name:10} {cost:6} {result.cost:4} {seconds:6.1f} s  {result.verdict}")
 
 
