@@ -55,7 +55,8 @@ def function(
             f"Search with --cost {'avr-pair' if paired else 'avr'} --max-registers {len(offered)}."
         )
         if circuit.inputs > MAX_BITS:
-            mend = "Try --cost in-place, or export to C."
+            may_fit = circuit.inputs <= len(offered)
+            mend = "Search with --cost in-place." if may_fit else "Export it to C."
         raise InputError(
             f"the program needs {len(numbers)} {unit}, and {len(offered)} are free. {mend}"
         )
