@@ -8,15 +8,14 @@ from lwcgen.cli.choice import NearestChoice
 from lwcgen.cli.places import announce
 from lwcgen.cli.sbox_export import export_options, parse_registers
 from lwcgen.cli.sbox_options import budget_options
-from lwcgen.cli.search_progress import run_and_save
-from lwcgen.errors import InputError
+from lwcgen.cli.search_progress import output_option, refuse_to_lose, resume_option, run_and_save
 from lwcgen.linear_search.circuits import LinearResult, catalogue, export_file
 from lwcgen.linear_search.circuits.matrices import KNOWN, as_matrix
 from lwcgen.linear_search.circuits.result import COSTS
 from lwcgen.linear_search.circuits.searching import LinearSearch
 from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.export import format_for
-from lwcgen.support.files import STANDARD_OUTPUT, present_contents, refuse_to_replace
+from lwcgen.support.files import STANDARD_OUTPUT
 from lwcgen.support.wording import counted
 
 _FILE = click.Path(path_type=Path)
@@ -36,14 +35,8 @@ def command() -> None:
 )
 @click.option("--max-depth", type=int, metavar="N", help="Depth cap, in gates.")
 @budget_options
-@click.option("--resume", type=_FILE, metavar="FILE", help="Go on with the search saved in FILE.")
-@click.option(
-    "--output",
-    "-o",
-    type=_FILE,
-    metavar="FILE",
-    help="Save the result as JSON whenever it improves.  [default: the --resume file]",
-)
+@resume_option
+@output_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def search(
     source: str,
@@ -63,17 +56,15 @@ def search(
     cost, output = cost or (start.measure if start else "xor"), output or resume
     max_depth = start.max_depth if start and max_depth is None else max_depth
     if output:
-        refuse_to_replace(output, "linear-search")
-    if output and present_contents(output):
-        saved = LinearResult.load(output)
-        if (saved.matrix, saved.measure, saved.max_depth) != (matrix, cost, max_depth):
-            raise InputError(
-                f"{output} holds a search for another matrix or goal. Give -o a new file."
-            )
-        if output != resume:
-            raise InputError(
-                f"{output} holds a search. Go on with --resume {output}, or remove it."
-            )
+        wanted = matrix, cost, max_depth
+        refuse_to_lose(
+            output,
+            "linear-search",
+            "matrix",
+            LinearResult.load,
+            lambda saved: (saved.matrix, saved.measure, saved.max_depth) == wanted,
+            output == resume,
+        )
     running = LinearSearch(matrix, cost, max_depth, effort, start)
     try:
         run_and_save(running, output)

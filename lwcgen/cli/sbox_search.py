@@ -8,9 +8,8 @@ import click
 from lwcgen.cli.places import folder
 from lwcgen.cli.sbox_input import reading_options, show_reading, source_argument
 from lwcgen.cli.sbox_options import effort_options, goal_options
-from lwcgen.cli.search_progress import run_and_save
+from lwcgen.cli.search_progress import output_option, refuse_to_lose, resume_option, run_and_save
 from lwcgen.errors import InputError
-from lwcgen.ir.sbox import SBox
 from lwcgen.sbox_search.effort import Effort
 from lwcgen.sbox_search.goal import Goal
 from lwcgen.sbox_search.known import name_of, published_figures
@@ -19,7 +18,7 @@ from lwcgen.sbox_search.reading import Hints, read_sbox
 from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.sat.certificates import FORMULA, PROOF
 from lwcgen.sbox_search.searching import Search, Start
-from lwcgen.support.files import STANDARD_OUTPUT, present_contents, refuse_to_replace
+from lwcgen.support.files import STANDARD_OUTPUT
 from lwcgen.support.wording import counted
 
 _FILE = click.Path(path_type=Path)
@@ -43,14 +42,8 @@ _SOURCES = {
     metavar="FILE",
     help="Start from this circuit: JSON, lines like t0 = x0 ^ x1, NIST's SLP, or AVR instructions.",
 )
-@click.option("--resume", type=_FILE, metavar="FILE", help="Go on with the search saved in FILE.")
-@click.option(
-    "--output",
-    "-o",
-    type=_FILE,
-    metavar="FILE",
-    help="Save the result as JSON whenever it improves.  [default: the --resume file]",
-)
+@resume_option
+@output_option
 @click.option(
     "--certificate",
     type=folder,
@@ -88,7 +81,14 @@ def command(
         stated = start.goal.to_json() | stated
     goal, output = Goal(**stated), output or resume
     if output:
-        _refuse_to_lose(output, sbox, goal, resumed=output in (resume, improve))
+        refuse_to_lose(
+            output,
+            "search",
+            "table",
+            Result.load,
+            lambda saved: (saved.sbox, saved.goal) == (sbox, goal),
+            output in (resume, improve),
+        )
     search = Search(sbox, goal, effort, start, certificate)
     try:
         run_and_save(search, output)
@@ -101,18 +101,6 @@ def command(
         if search.save_certificate():
             note = f"Wrote {certificate / FORMULA}, and its proof {certificate / PROOF}"
         click.echo(note, err=True)
-
-
-def _refuse_to_lose(path: Path, sbox: SBox, goal: Goal, resumed: bool) -> None:
-    """Protects a saved search, which may have taken hours, from all but its continuation."""
-    refuse_to_replace(path, "search")
-    if not present_contents(path):
-        return
-    saved = Result.load(path)
-    if (saved.sbox, saved.goal) != (sbox, goal):
-        raise InputError(f"{path} holds a search for another table or goal. Give -o a new file.")
-    if not resumed:
-        raise InputError(f"{path} holds a search. Go on with --resume {path}, or remove it.")
 
 
 def _source(result: Result) -> str:

@@ -1,15 +1,17 @@
 """Shows a search's best cost and bound while it runs, on standard error, and saves it."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from lwcgen.errors import InputError
 from lwcgen.sbox_search.progress import Progress
 from lwcgen.sbox_search.result import Result
 from lwcgen.sbox_search.searching import Search
-from lwcgen.support.files import STANDARD_OUTPUT
+from lwcgen.support.files import STANDARD_OUTPUT, present_contents, refuse_to_replace
 
 if TYPE_CHECKING:  # It loads numpy, which the S-box commands start without.
     from lwcgen.linear_search.circuits.result import LinearResult
@@ -18,6 +20,22 @@ if TYPE_CHECKING:  # It loads numpy, which the S-box commands start without.
 _CHECKPOINT_SECONDS = 30
 
 _COMPILING = "Compiling the search loops. This happens once, and the timeout starts after it."
+
+_Saved = TypeVar("_Saved")
+
+resume_option = click.option(
+    "--resume",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Go on with the search saved in FILE.",
+)
+output_option = click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Save the result as JSON whenever it improves.  [default: the --resume file]",
+)
 
 
 class ProgressDisplay:
@@ -46,6 +64,24 @@ class ProgressDisplay:
     def clear(self) -> None:
         if self._is_live:
             click.echo("\r\x1b[K", nl=False, err=True)
+
+
+def refuse_to_lose(
+    path: Path,
+    kind: str,
+    noun: str,
+    load: Callable[[Path], _Saved],
+    is_same: Callable[[_Saved], bool],
+    is_resumed: bool,
+) -> None:
+    """Protects a saved search, which may have taken hours, from all but its continuation."""
+    refuse_to_replace(path, kind)
+    if not present_contents(path):
+        return
+    if not is_same(load(path)):
+        raise InputError(f"{path} holds a search for another {noun} or goal. Give -o a new file.")
+    if not is_resumed:
+        raise InputError(f"{path} holds a search. Go on with --resume {path}, or remove it.")
 
 
 def run_and_save(search: "Search | LinearSearch", output: Path | None) -> None:

@@ -73,10 +73,8 @@ class Walks:
                 self._matrix, self._tidy(walk.at), random, temperature, depth, steps, self._stop
             )
         size = found.cost if isinstance(found, Program) else len(found)
-        walk.least, walk.stalled = (
-            min(size, walk.least),
-            0 if size < walk.least else walk.stalled + 1,
-        )
+        walk.stalled = 0 if size < walk.least else walk.stalled + 1
+        walk.least = min(size, walk.least)
         return found, "windows" if self._in_place else "anneal"
 
     def _start(self, random: Random) -> Sums | Program | None:
@@ -94,17 +92,15 @@ class Walks:
         for _ in range(_RESTARTS_IN_A_ROUND):
             if not self._stop[0]:
                 pairs, places = reduced(views, limit, random.getrandbits(31))
-                best, limit = (
-                    (_program(pairs, places), len(pairs)) if len(places) else (best, limit)
-                )
+                if len(places):
+                    best, limit = _program(pairs, places), len(pairs)
         return best
 
     def _rewritten(self, program: Program, random: Random, steps: int) -> Program:
         pairs = np.array([each[1:] for each in program.instructions], np.int64).reshape(-1, 2)
         places = np.array(program.outputs, np.int64)
-        for _ in range(
-            -(-steps // int(1 + _STEPS_OF_A_WINDOW * max(program.inputs, 16) ** 3 * _BATCH))
-        ):
+        per_batch = int(1 + _STEPS_OF_A_WINDOW * max(program.inputs, 16) ** 3 * _BATCH)
+        for _ in range(0, steps, per_batch):
             if not self._stop[0]:
                 pairs, places = improved(pairs, places, _BATCH, random.getrandbits(31))
         return _program(pairs, places)

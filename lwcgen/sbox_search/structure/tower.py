@@ -17,7 +17,7 @@ import numpy as np
 
 from lwcgen.ir.circuit import Circuit
 from lwcgen.ir.circuit_builder import Builder
-from lwcgen.ir.sbox import SBox
+from lwcgen.ir.sbox import SBox, input_columns
 from lwcgen.sbox_search.masks import complemented
 from lwcgen.sbox_search.structure.inversion import LOGARITHM, POWERS, Inversion
 from lwcgen.sbox_search.structure.xor_layers import expand, gather, xor_counts
@@ -65,8 +65,8 @@ def tower_circuit(
             _trace(tower.scale - n + u, 4) for u in given
         )
     inverse = builder.add_circuit(search(SBox(table)), norm)
-    masks = [_coordinates([POWERS[u] for u in given])[POWERS[u]] for u in tower.operands]
-    inverse = expand(builder, inverse, masks)
+    masks = _coordinates([POWERS[u] for u in given])
+    inverse = expand(builder, inverse, [masks[POWERS[u]] for u in tower.operands])
     quotients = [builder.gate("and", top[n], inverse[n % 9]) for n in range(18)]
     y = gather(builder, quotients, _output_columns(inversion, tower), 8)
     return builder.finish(complemented(builder, y, inversion.output_constant, plain=False))
@@ -98,8 +98,7 @@ def _cheapest_norm(
 
     An OR is the AND plus both operands, which may cancel a linear term.
     """
-    inputs = [_bits(x >> n & 1 for x in range(256)) for n in range(8)]
-    tables = _sums(inputs)
+    tables = _sums(input_columns(8))
     products = _coordinates([tables[a] & tables[b] for a, b in zip(p, q, strict=True)])
     terms = {}
     for u in range(0, _ORDER, _GF16):
